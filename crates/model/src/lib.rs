@@ -1,0 +1,16 @@
+//! Three model wires behind one stream of progress, with deadlines and retries.
+
+mod client;
+mod conversation;
+mod error;
+mod exchange;
+mod provider;
+mod retry;
+mod tls;
+mod wire;
+
+pub use client::Client;
+pub use conversation::*;
+pub use error::{Error, ErrorKind};
+pub use exchange::{Exchange, Progress};
+pub use provider::{Model, Provider, Wire};

@@ -1,0 +1,7 @@
+//! Anthropic's Messages API.
+
+mod reply;
+mod request;
+
+pub(super) use reply::Assembly;
+pub(super) use request::encode;

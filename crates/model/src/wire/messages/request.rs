@@ -1,0 +1,99 @@
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::wire::{Encoder, Piece, Step, without_nulls};
+use crate::{Model, Tool};
+
+#[derive(Serialize)]
+struct Body<'a> {
+    #[serde(flatten)]
+    settings: Value,
+    tools: Vec<Value>,
+    system: [Value; 1],
+    messages: Vec<Turn<'a>>,
+}
+
+#[derive(Serialize)]
+struct Turn<'a> {
+    role: &'a str,
+    content: Vec<Piece<'a, Content<'a>>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Content<'a> {
+    Text { text: &'a str },
+    ToolResult { tool_use_id: Cow<'a, str>, content: &'a str, is_error: bool },
+}
+
+pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> {
+    let Encoder { model, request, .. } = encoder;
+    let mut messages: Vec<Turn> = Vec::new();
+    let mut add = |role, piece| match messages.last_mut() {
+        Some(turn) if turn.role == role => turn.content.push(piece),
+        _ => messages.push(Turn { role, content: vec![piece] }),
+    };
+    for step in encoder.steps() {
+        match step {
+            Step::User(text) => add("user", Piece::Ours(Content::Text { text })),
+            Step::Echoed(items) => items.iter().for_each(|item| add("assistant", Piece::Verbatim(item))),
+            Step::Rebuilt { texts, calls } => {
+                texts.into_iter().for_each(|text| add("assistant", Piece::Ours(Content::Text { text })));
+                for call in calls {
+                    let block = json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments});
+                    add("assistant", Piece::Built(block));
+                }
+            }
+            Step::Result { call_id, text, failed, .. } => {
+                add("user", Piece::Ours(Content::ToolResult { tool_use_id: call_id, content: text, is_error: failed }));
+            }
+        }
+    }
+    // A mark finds an earlier one only within 20 blocks, so the previous request's mark is set again too.
+    for turn in messages.iter_mut().rev().filter(|turn| turn.role == "user").take(2) {
+        if let Some(last) = turn.content.last_mut() {
+            *last = Piece::Built(cache_mark(&last)?);
+        }
+    }
+    let system = [cache_mark(&Content::Text { text: request.instructions })?];
+    let tools = request.tools.iter().map(declare).collect();
+    serde_json::to_vec(&Body { settings: settings(model), tools, system, messages })
+}
+
+fn cache_mark(block: &impl Serialize) -> serde_json::Result<Value> {
+    let mut block = serde_json::to_value(block)?;
+    block["cache_control"] = json!({"type": "ephemeral"});
+    Ok(block)
+}
+
+fn settings(model: &Model) -> Value {
+    let max_tokens = model.max_output_tokens.unwrap_or(if model.is_claude() { 64_000 } else { 8192 });
+    let effort = match model.reasoning_effort.as_deref() {
+        Some("none") => None,
+        Some("minimal") => Some("low"),
+        effort => effort,
+    };
+    let (thinking, effort) = match effort {
+        // Adaptive thinking and effort came with 4.6.
+        Some(effort) if model.name.contains("-4-5") => {
+            let budget = [("low", 2048), ("medium", 8192)].iter().find(|(name, _)| *name == effort);
+            let budget = budget.map_or(32_000, |(_, tokens)| *tokens).min(max_tokens / 2).max(1024);
+            (json!({"type": "enabled", "budget_tokens": budget}), None)
+        }
+        Some(effort) => (json!({"type": "adaptive", "display": "summarized"}), Some(effort)),
+        None => (Value::Null, None),
+    };
+    without_nulls(json!({
+        "model": model.name,
+        "stream": true,
+        "max_tokens": max_tokens,
+        "thinking": thinking,
+        "output_config": {"effort": effort},
+    }))
+}
+
+fn declare(Tool { name, description, parameters, .. }: &Tool) -> Value {
+    json!({"name": name, "description": description, "input_schema": parameters})
+}

@@ -1,0 +1,7 @@
+//! OpenAI's Responses API.
+
+mod reply;
+mod request;
+
+pub(super) use reply::Assembly;
+pub(super) use request::encode;

@@ -1,0 +1,78 @@
+//! The JSON-RPC envelopes.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Event;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum RequestId {
+    Number(i64),
+    Text(String),
+}
+
+#[derive(Clone, Debug)]
+pub enum ClientMessage {
+    Request { id: RequestId, method: String, params: Value },
+    Response(Response),
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum ServerMessage {
+    Event(Box<Event>),
+    Request { id: RequestId, method: String, params: Value },
+    Response(Response),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Response {
+    pub id: RequestId,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Outcome {
+    Result(Value),
+    Error(RpcError),
+}
+
+impl Response {
+    pub fn new(id: RequestId, result: Result<impl Serialize, RpcError>) -> Self {
+        let value = result.and_then(|result| serde_json::to_value(result).map_err(RpcError::internal));
+        Self { id, outcome: value.map_or_else(Outcome::Error, Outcome::Result) }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RpcError {
+    pub code: i64,
+    pub message: String,
+}
+
+impl RpcError {
+    pub fn invalid(message: impl fmt::Display) -> Self {
+        Self { code: -32600, message: message.to_string() }
+    }
+
+    pub fn unknown_method(method: &str) -> Self {
+        Self { code: -32601, message: format!("the method `{method}` is not offered") }
+    }
+
+    pub fn internal(message: impl fmt::Display) -> Self {
+        Self { code: -32603, message: message.to_string() }
+    }
+}
+
+impl fmt::Display for RpcError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for RpcError {}

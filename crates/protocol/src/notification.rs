@@ -1,0 +1,159 @@
+//! What the server tells its client unasked.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Item, PlanStep, Thread, TokenUsage, Turn, TurnError};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    /// Ours: the place of a durable event in its thread's journal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seq: Option<u64>,
+    #[serde(flatten)]
+    pub notification: Notification,
+    pub emitted_at_ms: i64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
+pub enum Notification {
+    #[serde(rename = "thread/started")]
+    ThreadStarted { thread: Thread },
+    /// The thread is gone, and nothing more will come from it.
+    #[serde(rename = "thread/closed")]
+    ThreadClosed { thread_id: String },
+    #[serde(rename = "thread/tokenUsage/updated")]
+    TokenUsageUpdated {
+        #[serde(flatten)]
+        scope: Scope,
+        token_usage: TokenUsage,
+    },
+    #[serde(rename = "turn/started")]
+    TurnStarted { thread_id: String, turn: Turn },
+    #[serde(rename = "turn/completed")]
+    TurnCompleted { thread_id: String, turn: Turn },
+    #[serde(rename = "turn/plan/updated")]
+    PlanUpdated {
+        #[serde(flatten)]
+        scope: Scope,
+        explanation: Option<String>,
+        plan: Vec<PlanStep>,
+    },
+    #[serde(rename = "item/started")]
+    ItemStarted {
+        #[serde(flatten)]
+        scope: Scope,
+        item: Arc<Item>,
+        started_at_ms: i64,
+    },
+    #[serde(rename = "item/completed")]
+    ItemCompleted {
+        #[serde(flatten)]
+        scope: Scope,
+        item: Arc<Item>,
+        completed_at_ms: i64,
+    },
+    #[serde(rename = "item/agentMessage/delta")]
+    MessageDelta(Delta),
+    #[serde(rename = "item/reasoning/summaryTextDelta")]
+    ReasoningDelta {
+        #[serde(flatten)]
+        delta: Delta,
+        summary_index: u32,
+    },
+    #[serde(rename = "item/commandExecution/outputDelta")]
+    OutputDelta(Delta),
+    #[serde(rename = "item/commandExecution/terminalInteraction")]
+    TerminalInteraction {
+        #[serde(flatten)]
+        scope: Scope,
+        item_id: String,
+        process_id: String,
+        stdin: String,
+    },
+    #[serde(rename = "error")]
+    Error {
+        #[serde(flatten)]
+        scope: Scope,
+        error: TurnError,
+        will_retry: bool,
+    },
+    #[serde(rename = "warning")]
+    Warning { thread_id: String, message: String },
+    /// Ours: the client read too slowly, and this many deltas of command output were dropped.
+    #[serde(rename = "lagged")]
+    Lagged { skipped: u64 },
+}
+
+/// The turn that something belongs to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Scope {
+    pub thread_id: Arc<str>,
+    pub turn_id: Arc<str>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delta {
+    #[serde(flatten)]
+    pub scope: Scope,
+    pub item_id: Arc<str>,
+    pub delta: String,
+}
+
+/// What is promised about an event's delivery.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// Journalled before it is sent, and numbered.
+    Durable,
+    /// Never dropped, though deltas may be merged for a slow client.
+    Lossless,
+    /// Dropped for a slow client, which is told so.
+    BestEffort,
+}
+
+impl Notification {
+    pub fn class(&self) -> Class {
+        match self {
+            Self::ThreadStarted { .. }
+            | Self::TokenUsageUpdated { .. }
+            | Self::TurnStarted { .. }
+            | Self::TurnCompleted { .. }
+            | Self::PlanUpdated { .. }
+            | Self::ItemStarted { .. }
+            | Self::ItemCompleted { .. }
+            | Self::TerminalInteraction { .. }
+            | Self::Error { .. }
+            | Self::Warning { .. } => Class::Durable,
+            Self::ThreadClosed { .. } | Self::MessageDelta(_) | Self::ReasoningDelta { .. } | Self::Lagged { .. } => {
+                Class::Lossless
+            }
+            Self::OutputDelta(_) => Class::BestEffort,
+        }
+    }
+
+    /// The thread and the turn that this is about, as far as it is about one.
+    pub fn subject(&self) -> (Option<&str>, Option<&str>) {
+        match self {
+            Self::Lagged { .. } => (None, None),
+            Self::ThreadStarted { thread } => (Some(&thread.id), None),
+            Self::ThreadClosed { thread_id } | Self::Warning { thread_id, .. } => (Some(thread_id), None),
+            Self::TurnStarted { thread_id, turn } | Self::TurnCompleted { thread_id, turn } => {
+                (Some(thread_id), Some(&turn.id))
+            }
+            Self::TokenUsageUpdated { scope, .. }
+            | Self::PlanUpdated { scope, .. }
+            | Self::ItemStarted { scope, .. }
+            | Self::ItemCompleted { scope, .. }
+            | Self::TerminalInteraction { scope, .. }
+            | Self::Error { scope, .. }
+            | Self::MessageDelta(Delta { scope, .. })
+            | Self::OutputDelta(Delta { scope, .. })
+            | Self::ReasoningDelta { delta: Delta { scope, .. }, .. } => (Some(&scope.thread_id), Some(&scope.turn_id)),
+        }
+    }
+}
