@@ -1,1 +1,23 @@
+//! A scripted model and a user's machine, for tests and benchmarks.
 
+#![allow(clippy::expect_used, clippy::unwrap_used, reason = "a panic here is how a test fails")]
+
+mod agent;
+mod host;
+mod model;
+mod processes;
+mod rig;
+mod run;
+mod server;
+mod waiting;
+
+pub use agent::Agent;
+pub use host::Host;
+pub use model::*;
+pub use processes::{family, is_alive, peak_megabytes, resident_megabytes};
+pub use rig::{API_KEY, KEY_VARIABLE, Rig};
+pub use run::Run;
+pub use rustix::process::Signal;
+pub use serde_json::{Value, json};
+pub use server::Server;
+pub use waiting::{Gate, PATIENCE, until};
