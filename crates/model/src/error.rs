@@ -110,7 +110,11 @@ impl Error {
     /// A reply that is not a stream.
     pub(crate) fn from_response(url: &str, status: u16, headers: &HeaderMap, body: &str) -> Self {
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-        let mut error = Self::from_report(Some(status), body);
+        let is_report = status >= 300 || serde_json::from_str(body).is_ok_and(|json: Value| !json["error"].is_null());
+        let mut error = match is_report {
+            true => Self::from_report(Some(status), body),
+            false => Self::new(ErrorKind::Permanent, "a document, where a stream of events was due"),
+        };
         error.message = format!("{url} answered {status}: {}", error.message);
         error.retry_after = requested_wait(header("retry-after-ms"), header("retry-after")).or(error.retry_after);
         match (error.kind, header("x-should-retry")) {
@@ -120,7 +124,7 @@ impl Error {
         }
         error.message += match (error.kind, status) {
             (ErrorKind::Unauthorized, _) => "\nCheck the provider's key.",
-            (ErrorKind::Permanent, 300..400 | 404 | 405) => {
+            (ErrorKind::Permanent, 200..400 | 404 | 405) => {
                 "\nCheck the model, and the provider's base_url and wire_api."
             }
             _ => "",

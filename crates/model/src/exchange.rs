@@ -3,15 +3,15 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{RequestBuilder, Response};
-use sse_stream::SseStream;
 use tokio::time::{sleep, timeout};
 use tracing::{Instrument, Span};
 
 use crate::retry::Retries;
+use crate::sse::Decoder;
 use crate::wire::{Assembler, Flow, assembler};
 use crate::{Delta, Ending, Error, ErrorKind, Origin, Provider, Reply};
 
@@ -36,7 +36,10 @@ pub enum Progress {
     Done(Reply),
 }
 
-pub struct Exchange {
+/// Dropping it abandons the request.
+pub struct Exchange(BoxStream<'static, Result<Progress, Error>>);
+
+struct Attempts {
     post: RequestBuilder,
     url: String,
     origin: Origin,
@@ -64,7 +67,7 @@ impl Exchange {
         provider: &Provider,
         may_be_empty: bool,
     ) -> Self {
-        Self {
+        let attempts = Attempts {
             post,
             url,
             origin,
@@ -74,11 +77,19 @@ impl Exchange {
             stream_retries: Retries::new(provider.stream_retries),
             pause: None,
             stream: None,
-        }
+        };
+        // The stream keeps an unfinished step, which would otherwise be lost with the future of `next`.
+        Self(stream::unfold(attempts, |mut attempts| async { Some((attempts.next().await, attempts)) }).boxed())
     }
 
-    /// Call until [`Progress::Done`] or an error. Dropping the exchange abandons the request.
+    /// Call until [`Progress::Done`] or an error. A call that is cancelled, as in a `select!`, loses nothing.
     pub async fn next(&mut self) -> Result<Progress, Error> {
+        self.0.next().await.unwrap_or_else(|| unreachable!("the stream has no end"))
+    }
+}
+
+impl Attempts {
+    async fn next(&mut self) -> Result<Progress, Error> {
         if let Some(pause) = self.pause.take() {
             sleep(pause).await;
         }
@@ -160,15 +171,10 @@ fn events(url: String, response: Response, idle_timeout: Duration) -> BoxStream<
         }
         Ok(chunk)
     });
-    let data = |event: sse_stream::Sse| {
-        let is_ping = event.event.as_deref() == Some("ping");
-        std::future::ready(Ok(event.data.filter(|data| !is_ping && !data.trim().is_empty())))
-    };
-    let failure = |error: sse_stream::Error| match std::error::Error::source(&error).and_then(|e| e.downcast_ref()) {
-        Some(ours) => Error::clone(ours),
-        None => Error::transient(format!("the reply is not a stream of events: {error}")),
-    };
-    SseStream::from_bytes_stream(bytes).try_filter_map(data).map_err(failure).boxed()
+    // Some servers leave out the blank line after their last event.
+    let bytes = bytes.chain(stream::iter([Ok("\n\n".into())]));
+    let mut decoder = Decoder::default();
+    bytes.map_ok(move |chunk| stream::iter(decoder.feed(&chunk)).map(Ok)).try_flatten().boxed()
 }
 
 async fn read_error(url: &str, mut response: Response, patience: Duration) -> Error {

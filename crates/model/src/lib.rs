@@ -6,6 +6,7 @@ mod error;
 mod exchange;
 mod provider;
 mod retry;
+mod sse;
 mod tls;
 mod wire;
 
