@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Each `need_` function gets something only if it is missing.
+
+step() { printf '==> %s\n' "$*" >&2; }
+
+fail() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+download() { curl --proto '=https' --fail --location --progress-bar --retry 3 "$1"; }
+
+# Whether the Debian package $1, or its like from anywhere else, is usable.
+has() {
+  case $1 in
+    python3-venv) python3 -c 'import ensurepip' ;;
+    python3-pytest) python3 -c 'import pytest' ;;
+    libc6-dev) gcc -E - <<<'#include <stdio.h>' ;;
+    nodejs) command -v node ;;
+    *) command -v "$1" ;;
+  esac &>/dev/null
+}
+
+need_packages() {
+  local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q)
+  for package; do has "$package" || missing+=("$package"); done
+  ((${#missing[@]})) || return 0
+
+  local remedy="install these packages, then run this again: ${missing[*]}"
+  has apt-get || fail "$remedy"
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  step "Installing ${missing[*]}"
+  # One unreachable source fails the update, and the others may still have what is needed.
+  "${apt[@]}" update || true
+  "${apt[@]}" install -y "${missing[@]}" || fail "$remedy"
+}
+
+need_cargo() {
+  need_packages gcc libc6-dev
+  PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
+  has cargo && return
+  need_packages curl
+  step "Installing Rust with rustup"
+  download https://sh.rustup.rs | sh -s -- -y --no-modify-path
+}
+
+# If it has to be fetched, it goes under the folder $1.
+need_micromamba() {
+  PATH=$PATH:$1/bin
+  has micromamba && return
+  need_packages curl bzip2
+  step "Fetching micromamba from conda-forge"
+  local machine
+  machine=$(uname -m)
+  download "https://conda.anaconda.org/conda-forge/linux-${machine#x86_}/micromamba-2.9.0-0.tar.bz2" |
+    tar -xj -C "$1" bin/micromamba
+}
+
+# A Python environment in the folder $1. The other arguments are for `pip install`.
+need_venv() {
+  need_packages python3 python3-venv
+  [[ -x $1/bin/pip ]] || python3 -m venv "$1"
+  "$1/bin/pip" install --quiet "${@:2}"
+}
