@@ -1,0 +1,54 @@
+//! What this host lets the sandbox do.
+
+use rustix::process::{PidfdFlags, PidfdGetfdFlags, getpid, pidfd_getfd, pidfd_open};
+use serde::{Deserialize, Serialize};
+
+use crate::{broker, sys};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Tier {
+    /// Tier A: namespaces and mounts, with Landlock and seccomp.
+    Namespaces,
+    /// Tier B: Landlock and seccomp alone.
+    Landlock,
+    /// Supervised, but not confined.
+    Unconfined,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Abilities {
+    pub tier: Tier,
+    /// The Landlock ABI in use, or 0.
+    pub landlock: u8,
+    /// Shepherds can check and make their commands' connections.
+    pub broker: bool,
+}
+
+impl Abilities {
+    pub const UNCONFINED: Self = Self { tier: Tier::Unconfined, landlock: 0, broker: false };
+
+    pub(crate) fn probe(tier: Tier) -> Self {
+        // Seccomp cannot fake a version, so a debug build can be told to act as on an older kernel.
+        let cap = std::env::var("WINDLASS_MAX_LANDLOCK_ABI").ok().filter(|_| cfg!(debug_assertions));
+        let version = sys::landlock_version().min(cap.and_then(|cap| cap.parse().ok()).unwrap_or(u8::MAX));
+        // The first version refuses every rename between folders.
+        let landlock = if version < 2 { 0 } else { version };
+        let can_borrow = pidfd_open(getpid(), PidfdFlags::empty())
+            .and_then(|own| pidfd_getfd(&own, rustix::stdio::raw_stdin(), PidfdGetfdFlags::empty()));
+        Self { tier, landlock, broker: can_borrow.is_ok() && broker::can_list_sockets() }
+    }
+
+    /// Whether commands can reach a proxy, and servers that other commands started.
+    pub fn has_loopback(self) -> bool {
+        self.tier != Tier::Landlock || self.broker
+    }
+
+    /// Whether Landlock can tell the host's Unix sockets from a command's own.
+    pub(crate) fn landlock_sees_sockets(self) -> bool {
+        self.landlock >= 9
+    }
+
+    pub fn has_unix_sockets(self) -> bool {
+        self.tier == Tier::Unconfined || self.broker || self.landlock_sees_sockets()
+    }
+}
