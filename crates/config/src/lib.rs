@@ -1,1 +1,25 @@
+//! Layers of TOML and flags become one validated value. `docs/configuration.md` describes the keys.
 
+mod audit;
+mod config;
+mod error;
+mod files;
+mod hooks;
+mod layer;
+mod load;
+mod models;
+mod permissions;
+mod profile;
+mod project;
+mod providers;
+mod settings;
+mod sources;
+mod stack;
+mod trust;
+
+pub use config::Config;
+pub use error::Error;
+pub use load::load;
+pub use models::Price;
+pub use sources::{Choices, Sources};
+pub use trust::trust;

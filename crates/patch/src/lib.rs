@@ -5,9 +5,23 @@ mod encoding;
 mod locate;
 mod parse;
 
+use std::path::{Component, Path, PathBuf};
+
 pub use apply::apply;
 pub use locate::Mismatch;
 pub use parse::{SyntaxError, parse};
+
+/// A patch's path as it is shown: absolute, and without `.` or `..`.
+pub fn absolute(cwd: &Path, name: &str) -> PathBuf {
+    let mut path = PathBuf::new();
+    for part in cwd.join(name).components() {
+        match part {
+            Component::ParentDir => drop(path.pop()),
+            _ => path.push(part),
+        }
+    }
+    path
+}
 
 /// What a patch does to one path.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,11 +1,13 @@
-//! Text on its way in and out: decoding it, keeping both ends of too much of it, and disarming its control codes.
+//! Text on its way in and out: decoding it, keeping both ends of too much, and hiding its control codes and secrets.
 
 mod decode;
 mod ends;
 mod printable;
 mod render;
+mod secrets;
 
 pub use decode::{decode, read, read_file};
 pub use ends::{Ends, Excerpt};
 pub use printable::printable;
 pub use render::render;
+pub use secrets::{MaskedStream, Secrets};

@@ -1,0 +1,142 @@
+//! The keys that mean something here, as they are written. Each field's name is its key.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
+use model::Wire;
+use protocol::{ApprovalPolicy, Inherit, Reviewer, SandboxMode};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use toml::Spanned;
+
+use crate::profile::Profile;
+
+/// A string that knows where it was written.
+pub(crate) type Located = Spanned<String>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Settings {
+    pub inherit_codex: Option<bool>,
+    pub profile: Option<Spanned<IgnoredAny>>,
+    pub projects: BTreeMap<Located, Project>,
+    pub project_root_markers: Option<Vec<String>>,
+
+    pub model: String,
+    pub model_provider: Option<Located>,
+    pub model_providers: BTreeMap<Located, Provider>,
+    pub openai_base_url: String,
+    pub oss_provider: Option<Located>,
+    pub model_reasoning_effort: String,
+    pub model_reasoning_summary: String,
+    pub model_verbosity: String,
+    pub model_max_output_tokens: Option<NonZeroU64>,
+    pub model_context_window: Option<NonZeroU64>,
+    pub prices: BTreeMap<Located, Price>,
+
+    pub approval_policy: ApprovalPolicy,
+    pub approvals_reviewer: Reviewer,
+    pub sandbox_mode: Option<Spanned<SandboxMode>>,
+    pub sandbox_workspace_write: WorkspaceWrite,
+    pub default_permissions: Option<Located>,
+    pub permissions: BTreeMap<String, Profile>,
+    pub require_namespaces: bool,
+    pub allow_git: bool,
+    pub allow_hosts: Vec<String>,
+    pub allow_unix_sockets: Vec<Located>,
+    pub shell_environment_policy: ShellEnvironment,
+    pub allow_login_shell: Option<bool>,
+    pub pass_env: Vec<String>,
+
+    pub model_instructions_file: Option<Located>,
+    pub developer_instructions: Option<String>,
+    pub project_doc_max_bytes: Option<usize>,
+    pub project_doc_fallback_filenames: Vec<String>,
+    pub compact_prompt: Option<String>,
+    pub model_auto_compact_token_limit: Option<u64>,
+    pub tool_output_token_limit: Option<usize>,
+    pub hide_agent_reasoning: bool,
+    pub tools: Tools,
+
+    pub features: BTreeMap<Located, Value>,
+    pub hooks: BTreeMap<Located, Value>,
+    pub mcp_servers: BTreeMap<Located, McpServer>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct Project {
+    pub trust_level: Option<Spanned<TrustLevel>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum TrustLevel {
+    Trusted,
+    Untrusted,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct Provider {
+    pub base_url: String,
+    pub wire_api: Option<Wire>,
+    pub env_key: String,
+    pub experimental_bearer_token: String,
+    pub requires_openai_auth: Option<bool>,
+    pub http_headers: BTreeMap<String, String>,
+    pub env_http_headers: BTreeMap<String, String>,
+    pub query_params: BTreeMap<String, String>,
+    pub request_max_retries: Option<u32>,
+    pub stream_max_retries: Option<u32>,
+    pub stream_idle_timeout_ms: Option<NonZeroU64>,
+    pub freeform_tools: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct Price {
+    pub input: Option<f64>,
+    pub cached_input: Option<f64>,
+    pub cache_write: Option<f64>,
+    pub output: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct WorkspaceWrite {
+    pub writable_roots: Vec<Located>,
+    pub network_access: bool,
+    pub exclude_slash_tmp: bool,
+    pub exclude_tmpdir_env_var: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct ShellEnvironment {
+    pub inherit: Inherit,
+    pub ignore_default_excludes: Option<bool>,
+    pub exclude: Vec<String>,
+    pub include_only: Vec<String>,
+    pub set: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct Tools {
+    pub update_plan: Switch,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct Switch {
+    pub enabled: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct McpServer {
+    pub enabled: Option<bool>,
+    pub required: bool,
+}

@@ -1,0 +1,99 @@
+//! Messages on the link: a line of greeting from the executor, and then frames that start with their length.
+
+use std::io::{self, Read};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt};
+
+const GREETING: &str = "windlass executor ";
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const FRAME_LIMIT: usize = 128 << 20;
+/// For what a login prints before the greeting.
+const BANNER_LIMIT: u64 = 1 << 20;
+
+pub(crate) fn greeting() -> String {
+    format!("\n{GREETING}{VERSION}\n")
+}
+
+pub(crate) async fn await_greeting(link: impl AsyncBufRead + Unpin) -> io::Result<()> {
+    let mut lines = link.take(BANNER_LIMIT).split(b'\n');
+    while let Some(line) = lines.next_segment().await? {
+        match line.strip_prefix(GREETING.as_bytes()) {
+            Some(version) if version == VERSION.as_bytes() => return Ok(()),
+            Some(version) => {
+                let theirs = version.escape_ascii();
+                return Err(io::Error::other(format!("it is windlass {theirs}, and must be {VERSION} as this one is")));
+            }
+            None => {}
+        }
+    }
+    Err(io::ErrorKind::UnexpectedEof.into())
+}
+
+pub(crate) fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
+    let unsendable = |_| io::Error::other("a path is not valid UTF-8");
+    let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(unsendable)?;
+    let length = checked(frame.len() - 4)? as u32;
+    frame[..4].copy_from_slice(&length.to_le_bytes());
+    Ok(frame)
+}
+
+pub(crate) async fn read<T: DeserializeOwned>(link: &mut (impl AsyncRead + Unpin)) -> io::Result<T> {
+    let mut body = vec![0; checked(link.read_u32_le().await? as usize)?];
+    link.read_exact(&mut body).await?;
+    decode(&body)
+}
+
+/// Reads no byte beyond the frame.
+pub(crate) fn read_blocking<T: DeserializeOwned>(mut link: impl Read) -> io::Result<T> {
+    let mut length = [0; 4];
+    link.read_exact(&mut length)?;
+    let mut body = vec![0; checked(u32::from_le_bytes(length) as usize)?];
+    link.read_exact(&mut body)?;
+    decode(&body)
+}
+
+fn decode<T: DeserializeOwned>(body: &[u8]) -> io::Result<T> {
+    postcard::from_bytes(body).map_err(|error| io::Error::other(format!("a message is garbled: {error}")))
+}
+
+fn checked(length: usize) -> io::Result<usize> {
+    match length {
+        ..=FRAME_LIMIT => Ok(length),
+        _ => Err(io::Error::other("a message is garbled, or larger than the limit of 128 MiB")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::wire::{Order, Report};
+
+    #[tokio::test]
+    async fn a_banner_is_skipped_and_another_version_named() {
+        let mut link = format!("Welcome\u{7}, no newline{}rest", greeting()).into_bytes();
+        let mut rest = &link[..];
+        await_greeting(&mut rest).await.unwrap();
+        assert_eq!(rest, b"rest");
+        link = b"windlass executor 9.9.9\n".to_vec();
+        assert!(await_greeting(&link[..]).await.unwrap_err().to_string().contains("9.9.9"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn what_decodes_from_noise_encodes_again(kind in 0u8..8, noise in prop::collection::vec(0u8..8, 0..40)) {
+            let body = [vec![kind], noise].concat();
+            if let Ok(order) = decode::<Order>(&body) {
+                prop_assert!(read_blocking::<Order>(&encode(&order).unwrap()[..]).is_ok());
+            }
+            if let Ok(report) = decode::<Report>(&body) {
+                prop_assert!(read_blocking::<Report>(&encode(&report).unwrap()[..]).is_ok());
+            }
+        }
+    }
+}

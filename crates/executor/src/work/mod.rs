@@ -1,0 +1,44 @@
+//! Work on files. It runs in a process that is confined like a command, so the kernel has the last word on each path.
+
+mod edit;
+pub(crate) mod entry;
+pub(crate) mod survey;
+mod transaction;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use sandbox::Rules;
+use serde::{Deserialize, Serialize};
+
+use self::entry::{Entry, RawPath};
+use crate::{Documents, Patch};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Work {
+    Survey { cwd: PathBuf, documents: Documents },
+    Patch(Patch),
+    /// Make each path be just this, in order, whatever is there now.
+    Restore(Vec<(RawPath, Option<Entry>)>),
+}
+
+/// A result as JSON, or why there is none.
+pub(crate) type Outcome = Result<String, String>;
+
+/// Takes an encoded [`Work`], and returns an encoded [`Outcome`].
+pub(crate) fn run(input: &[u8], rules: &Rules) -> Vec<u8> {
+    let outcome: Outcome = perform(input, rules).map_err(|error| format!("{error:#}"));
+    postcard::to_stdvec(&outcome).unwrap_or_default()
+}
+
+pub(crate) fn outcome(output: &[u8]) -> Outcome {
+    postcard::from_bytes(output).unwrap_or_else(|_| Err("the process that works on files was killed".into()))
+}
+
+fn perform(input: &[u8], rules: &Rules) -> Result<String> {
+    Ok(match postcard::from_bytes(input)? {
+        Work::Survey { cwd, documents } => serde_json::to_string(&survey::survey(&cwd, &documents, rules))?,
+        Work::Patch(patch) => serde_json::to_string(&edit::apply(&patch, rules)?)?,
+        Work::Restore(entries) => serde_json::to_string(&entry::restore(&entries)?)?,
+    })
+}
