@@ -5,6 +5,7 @@ mod message;
 mod method;
 mod notification;
 mod permissions;
+mod request;
 mod settings;
 mod thread;
 
@@ -13,5 +14,6 @@ pub use message::*;
 pub use method::*;
 pub use notification::*;
 pub use permissions::*;
+pub use request::*;
 pub use settings::*;
 pub use thread::*;

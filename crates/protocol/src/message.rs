@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Event;
+use crate::{Event, ServerRequest};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -20,11 +20,15 @@ pub enum ClientMessage {
     Response(Response),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum ServerMessage {
     Event(Box<Event>),
-    Request { id: RequestId, method: String, params: Value },
+    Request {
+        id: RequestId,
+        #[serde(flatten)]
+        request: Box<ServerRequest>,
+    },
     Response(Response),
 }
 

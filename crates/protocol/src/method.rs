@@ -48,6 +48,10 @@ pub struct ThreadStartParams {
     pub ephemeral: Option<bool>,
     /// Ours: writable folders, added to those of the configuration.
     pub additional_directories: Vec<PathBuf>,
+    /// Ours: hosts that commands may reach, added to those of the configuration.
+    pub additional_hosts: Vec<String>,
+    /// Ours: variables that commands get although their names look secret.
+    pub pass_env: Vec<String>,
     /// Ours: refuse a `cwd` outside a git repository. The server checks, since only its executor sees the workspace.
     pub require_git_repository: bool,
 }

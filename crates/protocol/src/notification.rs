@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Item, PlanStep, Thread, TokenUsage, Turn, TurnError};
+use crate::{Item, PlanStep, RequestId, Thread, TokenUsage, Turn, TurnError};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -74,6 +74,18 @@ pub enum Notification {
         process_id: String,
         stdin: String,
     },
+    /// Ours: the sandbox, a rule or a declined approval kept something from happening.
+    #[serde(rename = "sandbox/refused")]
+    Refused {
+        #[serde(flatten)]
+        scope: Scope,
+        item_id: String,
+        message: String,
+        /// The flag or setting that would allow it.
+        remedy: String,
+    },
+    #[serde(rename = "serverRequest/resolved")]
+    RequestResolved { thread_id: String, request_id: RequestId },
     #[serde(rename = "error")]
     Error {
         #[serde(flatten)]
@@ -127,11 +139,14 @@ impl Notification {
             | Self::ItemStarted { .. }
             | Self::ItemCompleted { .. }
             | Self::TerminalInteraction { .. }
+            | Self::Refused { .. }
             | Self::Error { .. }
             | Self::Warning { .. } => Class::Durable,
-            Self::ThreadClosed { .. } | Self::MessageDelta(_) | Self::ReasoningDelta { .. } | Self::Lagged { .. } => {
-                Class::Lossless
-            }
+            Self::ThreadClosed { .. }
+            | Self::RequestResolved { .. }
+            | Self::MessageDelta(_)
+            | Self::ReasoningDelta { .. }
+            | Self::Lagged { .. } => Class::Lossless,
             Self::OutputDelta(_) => Class::BestEffort,
         }
     }
@@ -141,7 +156,9 @@ impl Notification {
         match self {
             Self::Lagged { .. } => (None, None),
             Self::ThreadStarted { thread } => (Some(&thread.id), None),
-            Self::ThreadClosed { thread_id } | Self::Warning { thread_id, .. } => (Some(thread_id), None),
+            Self::ThreadClosed { thread_id }
+            | Self::RequestResolved { thread_id, .. }
+            | Self::Warning { thread_id, .. } => (Some(thread_id), None),
             Self::TurnStarted { thread_id, turn } | Self::TurnCompleted { thread_id, turn } => {
                 (Some(thread_id), Some(&turn.id))
             }
@@ -150,6 +167,7 @@ impl Notification {
             | Self::ItemStarted { scope, .. }
             | Self::ItemCompleted { scope, .. }
             | Self::TerminalInteraction { scope, .. }
+            | Self::Refused { scope, .. }
             | Self::Error { scope, .. }
             | Self::MessageDelta(Delta { scope, .. })
             | Self::OutputDelta(Delta { scope, .. })
