@@ -37,7 +37,11 @@ pub enum News {
     Warning(String),
     /// A command changed what the sandbox should have kept from it.
     Tampered(String),
-    Patch { cwd: PathBuf, text: String, ticket: PatchTicket },
+    Patch {
+        cwd: PathBuf,
+        text: String,
+        ticket: PatchTicket,
+    },
 }
 
 /// The means to answer the `apply_patch` program.
@@ -81,7 +85,8 @@ impl Link {
     pub fn open(hello: &Hello) -> Result<Self, Error> {
         let failed = |error: io::Error| Error::Link(error.to_string());
         let mut command = tokio::process::Command::from(crate::own_program());
-        for (name, _) in std::env::vars_os().filter(|(name, _)| is_secret(&name.to_string_lossy(), &hello.environment)) {
+        for (name, _) in std::env::vars_os().filter(|(name, _)| is_secret(&name.to_string_lossy(), &hello.environment))
+        {
             command.env_remove(name);
         }
         // In a group of its own, so that Ctrl-C reaches us alone and we can end things in order.
@@ -147,7 +152,10 @@ impl Executor {
         let (sender, events) = unbounded_channel();
         let errands = self.errands.clone();
         let _ = errands.send(Errand::Spawn(id, spawn, sender));
-        Command { control: Box::new(move |control| drop(errands.send(Errand::Send(Order::Control(id, control))))), events }
+        Command {
+            control: Box::new(move |control| drop(errands.send(Errand::Send(Order::Control(id, control))))),
+            events,
+        }
     }
 
     pub async fn patch(&self, patch: Patch) -> Result<Patched, Error> {
@@ -164,7 +172,8 @@ impl Executor {
     async fn ask<T: DeserializeOwned>(&self, question: Question, patience: Duration) -> Result<T, Error> {
         let (answer, answered) = oneshot::channel();
         let _ = self.errands.send(Errand::Ask(fastrand::u64(..), question, answer));
-        let answered = timeout(patience, answered).await.map_err(|_| Error::Link(format!("no answer in {patience:?}")))?;
+        let answered =
+            timeout(patience, answered).await.map_err(|_| Error::Link(format!("no answer in {patience:?}")))?;
         let json = answered.map_err(|_| Error::Link("it has gone".into()))??;
         serde_json::from_str(&json).map_err(|error| Error::Link(format!("its answer is garbled: {error}")))
     }
@@ -220,7 +229,9 @@ impl Router {
         };
         match (frame::encode(&order), order) {
             (Ok(frame), _) => drop(self.link.frames.send(frame)),
-            (Err(error), Order::Spawn(id, _) | Order::Control(id, _)) => self.tell(id, CommandEvent::Lost(error.to_string())),
+            (Err(error), Order::Spawn(id, _) | Order::Control(id, _)) => {
+                self.tell(id, CommandEvent::Lost(error.to_string()))
+            }
             (Err(error), Order::Ask(id, _)) => self.deliver(Report::Answer(id, Err(error.to_string()))),
             (Err(_), Order::Prepare | Order::PatchOutcome(_)) => {}
         }
@@ -239,7 +250,9 @@ impl Router {
             Report::Tampered(message) => News::Tampered(mask(message)),
             // Its text is on its way to a file, and only what comes of it is shown.
             Report::PatchCall(call) => match self.errands.upgrade() {
-                Some(errands) => News::Patch { cwd: call.cwd, text: call.text, ticket: PatchTicket(call.ticket, errands) },
+                Some(errands) => {
+                    News::Patch { cwd: call.cwd, text: call.text, ticket: PatchTicket(call.ticket, errands) }
+                }
                 None => return,
             },
         };
@@ -250,7 +263,9 @@ impl Router {
         let Some((events, stream)) = self.commands.get_mut(&id) else { return };
         let is_last = matches!(event, CommandEvent::StartFailed(_) | CommandEvent::Lost(_) | CommandEvent::Gone);
         match &mut event {
-            CommandEvent::Output { omitted, bytes } => (*omitted, *bytes) = stream.push(*omitted, std::mem::take(bytes)),
+            CommandEvent::Output { omitted, bytes } => {
+                (*omitted, *bytes) = stream.push(*omitted, std::mem::take(bytes))
+            }
             CommandEvent::Waiting { .. } | CommandEvent::Drained | CommandEvent::Lost(_) => {
                 let _ = events.send(CommandEvent::Output { omitted: 0, bytes: stream.finish() });
             }

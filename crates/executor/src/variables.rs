@@ -11,8 +11,7 @@ pub(crate) type Variables = BTreeMap<OsString, OsString>;
 const SECRET: [&str; 6] = ["*SECRET*", "*PASSW*", "*KEY", "*TOKEN", "*_PASS", "*_PAT"];
 const CORE: [&str; 10] = ["HOME", "LANG", "LC_*", "LOGNAME", "PATH", "SHELL", "TEMP", "TMP", "TMPDIR", "USER"];
 /// State of the shell that we were started from, files that a shell would source, and ways to the host's services.
-const NEVER: [&str; 9] =
-    ["PWD", "OLDPWD", "SHLVL", "_", "BASH_ENV", "ENV", "BASH_FUNC_*", "SSH_AUTH_SOCK", "DBUS_*"];
+const NEVER: [&str; 9] = ["PWD", "OLDPWD", "SHLVL", "_", "BASH_ENV", "ENV", "BASH_FUNC_*", "SSH_AUTH_SOCK", "DBUS_*"];
 /// Nothing may wait for a person who is not there.
 const UNATTENDED: [(&str, &str); 14] = [
     ("PAGER", "cat"),

@@ -101,7 +101,10 @@ pub enum Control {
     Terminate,
     /// Let the tree outlive the executor.
     Release,
-    Judge { ticket: u64, admission: Admission },
+    Judge {
+        ticket: u64,
+        admission: Admission,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -127,7 +130,10 @@ pub enum CommandEvent {
         bytes: Vec<u8>,
     },
     /// The program has read this many writes, and waits for its terminal.
-    Waiting { writes: u64, only_for_input: bool },
+    Waiting {
+        writes: u64,
+        only_for_input: bool,
+    },
     WriteFailed(WriteError),
     TerminateFailed(String),
     /// The connection is held until it is judged.

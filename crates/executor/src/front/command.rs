@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Front;
 use super::evidence::{self, Scene};
-use super::jobs::{Shepherd, Started};
+use super::jobs::{Shepherd, Started, watch};
 use super::output::{Output, PACE};
 use super::preparation::Prepared;
 use crate::wire::Report;
@@ -85,7 +85,10 @@ impl<'a> Running<'a> {
         let tier = if is_confined { abilities.tier } else { Tier::Unconfined };
         // Without Landlock, another command could reach into this one's mounts through /proc.
         let is_exposed = tier == Tier::Namespaces && abilities.landlock == 0 && spawn.grant != Grant::Nothing;
-        ensure!(!is_exposed || workspace.guard.live_commands() == 1, "on this kernel, git can write only while no other command runs");
+        ensure!(
+            !is_exposed || workspace.guard.live_commands() == 1,
+            "on this kernel, git can write only while no other command runs"
+        );
 
         let mut argv = vec![spawn.shell.clone().into(), "-c".into(), spawn.script.clone().into()];
         if spawn.script.len() > LONGEST_ARGUMENT {
@@ -93,9 +96,11 @@ impl<'a> Running<'a> {
             std::fs::write(&file, &spawn.script)?;
             argv.splice(1.., [file.into()]);
         }
-        let proxy = workspace.proxy.as_ref().filter(|_| is_confined).map(|it| (it, uuid::Uuid::new_v4().simple().to_string()));
+        let proxy =
+            workspace.proxy.as_ref().filter(|_| is_confined).map(|it| (it, uuid::Uuid::new_v4().simple().to_string()));
         let proxy_token = proxy.as_ref().map(|(_, token)| token.clone());
-        let program = Program::Exec { argv, environment: prepared.variables(spawn), terminal: spawn.terminal, proxy_token };
+        let program =
+            Program::Exec { argv, environment: prepared.variables(spawn), terminal: spawn.terminal, proxy_token };
         let job = Job { program, cwd: spawn.cwd.clone(), rules };
         let Started { shepherd, output: stream, proxy: socket } = workspace.jobs.start(&job, is_confined).await?;
         let listener = proxy.zip(socket).map(|((proxy, token), socket)| proxy.listen(socket.into(), &token));
@@ -103,7 +108,7 @@ impl<'a> Running<'a> {
         let output = Output::new(&workspace.session.spools, id);
         let spool = output.path.clone();
         let mut running = Self {
-            stream: Some(AsyncFd::new(stream)?),
+            stream: Some(watch(stream, Interest::READABLE | Interest::WRITABLE)?),
             listener: listener.transpose()?,
             output: Some(output),
             rules: job.rules,
@@ -214,7 +219,9 @@ impl<'a> Running<'a> {
                     self.tell(CommandEvent::Waiting { writes: self.writes, only_for_input });
                 }
             }
-            sandbox::Report::Refused(refusal) if !self.refusals.contains(&refusal) && self.refusals.len() < MOST_REFUSALS => {
+            sandbox::Report::Refused(refusal)
+                if !self.refusals.contains(&refusal) && self.refusals.len() < MOST_REFUSALS =>
+            {
                 // Programs try addresses just to learn their own, so that counts only if the command fails.
                 if matches!(refusal, Refusal::Socket(_)) {
                     self.tell(CommandEvent::Denied(evidence::of_refusal(&refusal)));
@@ -259,7 +266,8 @@ impl<'a> Running<'a> {
             is_read_only: !policy.may_write_workspace(),
             has_network: policy.permissions.network == Network::Full,
         };
-        let attempt = self.refusals.iter().find(|refusal| matches!(refusal, Refusal::Address(_))).map(evidence::of_refusal);
+        let attempt =
+            self.refusals.iter().find(|refusal| matches!(refusal, Refusal::Address(_))).map(evidence::of_refusal);
         let printed = scene.examine(output).filter(|it| attempt.is_none() || it.evidence != crate::Evidence::Likely);
         attempt.into_iter().chain(printed).for_each(|denial| self.tell(CommandEvent::Denied(denial)));
     }

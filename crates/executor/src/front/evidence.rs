@@ -53,7 +53,8 @@ impl Scene<'_> {
     pub(super) fn examine(&self, output: &str) -> Option<Denial> {
         let says = |text: &str, phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
         let lines = output.lines().rev().map(|line| (line, line.to_lowercase()));
-        let suspect = lines.filter(|(_, lower)| says(lower, &READ_ONLY) || says(lower, &REFUSED) || says(lower, &MISSING));
+        let suspect =
+            lines.filter(|(_, lower)| says(lower, &READ_ONLY) || says(lower, &REFUSED) || says(lower, &MISSING));
         let observed = suspect.take(LINES_EXAMINED).find_map(|(line, lower)| {
             // Mounts refuse a write as "read-only", and Landlock as "permission denied".
             let is_write = says(&lower, &READ_ONLY) || (self.tier == Tier::Landlock && says(&lower, &REFUSED));
@@ -85,7 +86,11 @@ impl Scene<'_> {
             }
             _ => return None,
         };
-        Some(Denial { evidence: Evidence::Observed, message: format!("The sandbox {verb} {}.", path.display()), remedy })
+        Some(Denial {
+            evidence: Evidence::Observed,
+            message: format!("The sandbox {verb} {}.", path.display()),
+            remedy,
+        })
     }
 }
 
@@ -93,7 +98,8 @@ impl Scene<'_> {
 /// shell's `line 1: NAME: ...`. The first word is the program that complains.
 fn paths_in(line: &str) -> Vec<&str> {
     let quoted = line.split(['\'', '"', '`', '‘', '’']).skip(1).step_by(2);
-    let words = line.split_whitespace().skip(1).map(|word| word.trim_matches([':', ',', '(', ')', '\'', '"', '`', '‘', '’']));
+    let words =
+        line.split_whitespace().skip(1).map(|word| word.trim_matches([':', ',', '(', ')', '\'', '"', '`', '‘', '’']));
     let fields: Vec<_> = line.split(": ").collect();
     let redirected = fields.windows(3).filter(|it| it[0].starts_with("line ")).map(|it| it[1]);
     let mut found: Vec<_> = words.filter(|word| word.contains('/')).chain(redirected).chain(quoted).collect();

@@ -54,7 +54,8 @@ impl Guard {
         }
         self.approved.update(|count| count + usize::from(is_approved(grant)));
         let mut watched = self.watched.borrow_mut();
-        let new: BTreeSet<_> = unenforced(workspace, rules, grant).into_iter().filter(|it| !watched.contains(it)).collect();
+        let new: BTreeSet<_> =
+            unenforced(workspace, rules, grant).into_iter().filter(|it| !watched.contains(it)).collect();
         let mut known = self.known.borrow_mut();
         let fresh = scan(&new, &known);
         known.retain(|path, _| watched.iter().any(|top| path.starts_with(top)));
@@ -140,7 +141,8 @@ fn scan(tops: &BTreeSet<PathBuf>, earlier: &Snapshot) -> Snapshot {
             held += metadata.len();
         }
         let stamp = (metadata.ino(), metadata.ctime(), metadata.ctime_nsec());
-        let read = || (held <= MEMORY_LIMIT || metadata.is_dir()).then(|| Entry::read(&path).ok()?.map(Rc::new)).flatten();
+        let read =
+            || (held <= MEMORY_LIMIT || metadata.is_dir()).then(|| Entry::read(&path).ok()?.map(Rc::new)).flatten();
         let seen = earlier.get(&path).filter(|seen| seen.stamp == stamp).cloned();
         let seen = seen.unwrap_or_else(|| Seen { stamp, entry: read() });
         snapshot.insert(path, seen);

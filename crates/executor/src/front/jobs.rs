@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 
 use anyhow::{Context, Result, bail};
 use rustix::process::Pid;
@@ -102,9 +102,14 @@ impl Jobs {
     }
 }
 
+#[expect(deprecated, reason = "its replacement is unsafe, and it is sound for a value that owns its descriptor")]
+pub(super) fn watch<T: AsRawFd>(owner: T, interest: Interest) -> io::Result<AsyncFd<T>> {
+    AsyncFd::with_interest(owner, interest)
+}
+
 impl Shepherd {
     fn new(channel: Channel) -> io::Result<Self> {
-        AsyncFd::with_interest(channel, Interest::READABLE).map(Self)
+        watch(channel, Interest::READABLE).map(Self)
     }
 
     /// None once the tree has gone.

@@ -52,10 +52,11 @@ pub fn serve() -> io::Result<()> {
     let mut input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     output.write_all(frame::greeting().as_bytes())?;
-    let (workspace, welcome): (_, Result<Welcome, String>) = match Workspace::open(frame::read_blocking::<Hello>(&mut input)?) {
-        Ok((workspace, welcome)) => (Some(workspace), Ok(welcome)),
-        Err(error) => (None, Err(format!("{error:#}"))),
-    };
+    let (workspace, welcome): (_, Result<Welcome, String>) =
+        match Workspace::open(frame::read_blocking::<Hello>(&mut input)?) {
+            Ok((workspace, welcome)) => (Some(workspace), Ok(welcome)),
+            Err(error) => (None, Err(format!("{error:#}"))),
+        };
     output.write_all(&frame::encode(&welcome)?)?;
     let Some(workspace) = workspace else { return Ok(()) };
 

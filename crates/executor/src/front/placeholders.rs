@@ -19,7 +19,9 @@ impl Placeholders {
         let mut held = self.0.borrow_mut();
         // Another thread may remove it between our creating and our locking it.
         for _ in 0..3 {
-            let is_held = |now: &Metadata| held.get(path).and_then(|it| it.metadata().ok()).is_some_and(|it| it.ino() == now.ino());
+            let is_held = |now: &Metadata| {
+                held.get(path).and_then(|it| it.metadata().ok()).is_some_and(|it| it.ino() == now.ino())
+            };
             match path.symlink_metadata() {
                 Ok(now) if !now.is_dir() || now.mode() & STICKY == 0 || is_held(&now) => return,
                 Ok(_) => {}

@@ -79,11 +79,14 @@ impl Policy {
         for root in permissions.writable_roots.iter().map(|root| cwd.join(root)) {
             roots.push(root.canonicalize().with_context(|| format!("cannot make {} writable", root.display()))?);
         }
-        let scratch = [(Some("/tmp".into()), permissions.exclude_slash_tmp), (variable("TMPDIR"), permissions.exclude_tmpdir)];
-        let scratch = scratch.into_iter().filter_map(|(path, excluded)| path.filter(|_| !excluded)?.canonicalize().ok());
+        let scratch =
+            [(Some("/tmp".into()), permissions.exclude_slash_tmp), (variable("TMPDIR"), permissions.exclude_tmpdir)];
+        let scratch =
+            scratch.into_iter().filter_map(|(path, excluded)| path.filter(|_| !excluded)?.canonicalize().ok());
         let exceptions = permissions.paths.iter().flat_map(|(path, access)| {
             let places = roots.iter().map(move |root| root.join(path));
-            places.map(|place| (if *access == Access::Write { resolve(&place) } else { resolve_parent(&place) }, *access))
+            places
+                .map(|place| (if *access == Access::Write { resolve(&place) } else { resolve_parent(&place) }, *access))
         });
         let mut own = vec![(session.folder.clone(), Access::Read), (session.runtime(), Access::Write)];
         own.extend(session.folder.parent().map(|all_sessions| (all_sessions.to_owned(), Access::Deny)));
@@ -139,9 +142,13 @@ impl Policy {
         }
         if self.tier == Tier::Namespaces {
             // A missing name cannot be mounted over.
-            let is_ours = |path: &&Path| path.file_name().is_some_and(|it| it == ".git" || AGENT_FOLDERS.iter().any(|name| it == *name));
+            let is_ours = |path: &&Path| {
+                path.file_name().is_some_and(|it| it == ".git" || AGENT_FOLDERS.iter().any(|name| it == *name))
+            };
             let protected = rules.iter().filter(|(_, access)| *access != Access::Write).map(|(path, _)| path);
-            let exposed = protected.filter(is_ours).filter(|path| path.parent().is_some_and(|it| rules.access(it) == Access::Write));
+            let exposed = protected
+                .filter(is_ours)
+                .filter(|path| path.parent().is_some_and(|it| rules.access(it) == Access::Write));
             exposed.for_each(|path| self.placeholders.ensure(path));
         }
         rules

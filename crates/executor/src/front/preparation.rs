@@ -21,7 +21,8 @@ use crate::{Grant, Spawn};
 
 const LISTING_TIMEOUT: Duration = Duration::from_secs(20);
 /// Git reads its settings from these, above any file.
-const HOOKS_OFF: (&str, &str) = ("GIT_CONFIG_PARAMETERS", "'core.hooksPath=/dev/null' 'core.fsmonitor=false' 'gc.auto=0'");
+const HOOKS_OFF: (&str, &str) =
+    ("GIT_CONFIG_PARAMETERS", "'core.hooksPath=/dev/null' 'core.fsmonitor=false' 'gc.auto=0'");
 
 pub(super) struct Prepared {
     unconfined: Variables,
@@ -50,7 +51,8 @@ impl Prepared {
             unconfined.insert(name.into(), (&workspace.thread_id).into());
         }
         let outcomes = offer_patch_program(front, &mut unconfined);
-        let outcomes = outcomes.inspect_err(|error| warn("`apply_patch` is not on the PATH", error)).ok().map(Mutex::new);
+        let outcomes =
+            outcomes.inspect_err(|error| warn("`apply_patch` is not on the PATH", error)).ok().map(Mutex::new);
 
         let (mut confined, mut caches) = (unconfined.clone(), None);
         if policy.tier != Tier::Unconfined {
@@ -82,7 +84,10 @@ fn offer_patch_program(front: &Rc<Front>, variables: &mut Variables) -> io::Resu
     let session = &front.workspace.session;
     let (mut calls, outcomes) = patch_program::listen(&session.runtime())?;
     let mut path = session.install_programs()?.into_os_string();
-    path.extend([":".as_ref(), variables.get(OsStr::new("PATH")).map_or("/usr/local/bin:/usr/bin:/bin".as_ref(), OsString::as_os_str)]);
+    path.extend([
+        ":".as_ref(),
+        variables.get(OsStr::new("PATH")).map_or("/usr/local/bin:/usr/bin:/bin".as_ref(), OsString::as_os_str),
+    ]);
     variables.extend([("PATH".into(), path), (patch_program::VARIABLE.into(), session.runtime().into())]);
     let reports = front.reports.clone();
     tokio::task::spawn_local(async move {
@@ -122,7 +127,9 @@ fn confine(workspace: &Workspace, variables: &mut Variables) {
 /// None if the file has no tokens.
 fn without_tokens(npmrc: &Path) -> Option<String> {
     let settings = text::read_file(npmrc, 1 << 20).ok()?;
-    let is_token = |line: &&str| ["_auth", "_password", "key"].iter().any(|word| line.split('=').next().is_some_and(|it| it.contains(word)));
+    let is_token = |line: &&str| {
+        ["_auth", "_password", "key"].iter().any(|word| line.split('=').next().is_some_and(|it| it.contains(word)))
+    };
     let (tokens, rest): (Vec<_>, Vec<_>) = settings.lines().partition(is_token);
     (!tokens.is_empty()).then(|| rest.join("\n"))
 }
@@ -133,12 +140,14 @@ async fn find_submodules(workspace: &Workspace, variables: &Variables) {
     let mut pending: BTreeSet<PathBuf> = policy.roots.iter().chain(&policy.git_root).cloned().collect();
     let search = async {
         while let Some(root) = pending.pop_first() {
-            if !repository::git_folders(&root.join(".git")).first().is_some_and(|folder| folder.join("index").exists()) {
+            if !repository::git_folders(&root.join(".git")).first().is_some_and(|folder| folder.join("index").exists())
+            {
                 continue;
             }
             let argv = ["git", "-c", "safe.directory=*", "-c", "core.fsmonitor=false", "ls-files", "-z", "--stage"];
             let environment = variables.clone().into_iter().collect();
-            let program = Program::Exec { argv: argv.map(Into::into).into(), environment, terminal: false, proxy_token: None };
+            let program =
+                Program::Exec { argv: argv.map(Into::into).into(), environment, terminal: false, proxy_token: None };
             let job = Job { program, cwd: root.clone(), rules: policy.rules_for_reading() };
             let found = repository::submodules(&root, &jobs.run(&job).await.unwrap_or_default().1);
             policy.late.borrow_mut().submodules.extend(found.clone());

@@ -33,7 +33,8 @@ pub(super) fn executable_parts(folder: &Path) -> Vec<PathBuf> {
             false => vec![folder],
         };
         let entries = nested.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
-        let folders = entries.filter(|entry| depth < NESTING_LIMIT && entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let folders =
+            entries.filter(|entry| depth < NESTING_LIMIT && entry.file_type().is_ok_and(|kind| kind.is_dir()));
         pending.extend(folders.map(|entry| (entry.path(), depth + 1)));
     }
     parts

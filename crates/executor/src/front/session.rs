@@ -71,7 +71,8 @@ impl Drop for Session {
 /// Removes each folder in `parent` that nobody holds locked and that has not changed for `age`.
 pub(super) fn remove_unused(parent: &Path, age: Duration) {
     for entry in parent.read_dir().into_iter().flatten().flatten() {
-        let is_old = entry.metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|it| it > age));
+        let is_old =
+            entry.metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|it| it > age));
         if is_old && let Some(_lock) = File::open(entry.path()).ok().filter(|folder| folder.try_lock().is_ok()) {
             remove_tree(&entry.path());
         }

@@ -17,7 +17,8 @@ const OUTPUT_LIMIT: u64 = 4 << 20;
 
 fn of_user() -> Option<PathBuf> {
     let from_passwd = || {
-        let (users, id) = (std::fs::read_to_string("/etc/passwd").ok()?, rustix::process::geteuid().as_raw().to_string());
+        let (users, id) =
+            (std::fs::read_to_string("/etc/passwd").ok()?, rustix::process::geteuid().as_raw().to_string());
         users.lines().find(|line| line.split(':').nth(2) == Some(&id))?.rsplit(':').next().map(PathBuf::from)
     };
     let is_usable = |shell: &PathBuf| shell.is_file() && !shell.ends_with("nologin") && !shell.ends_with("false");
@@ -35,7 +36,8 @@ pub(super) async fn add_login_variables(variables: &mut Variables, home: &Path) 
     let shell = of_user().unwrap_or_else(for_commands);
     let login = tokio::time::timeout(LOGIN_TIMEOUT, run_login(&shell, home)).await.context("it took more than 5 s");
     for (name, value) in login.flatten().with_context(|| format!("the login shell {} failed", shell.display()))? {
-        let merged = variables.get(&name).map(|ours| if name == "PATH" { merge_paths(ours, &value) } else { ours.clone() });
+        let merged =
+            variables.get(&name).map(|ours| if name == "PATH" { merge_paths(ours, &value) } else { ours.clone() });
         variables.insert(name, merged.unwrap_or(value));
     }
     Ok(())

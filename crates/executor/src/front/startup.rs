@@ -27,7 +27,9 @@ pub(super) struct Workspace {
 }
 
 impl Workspace {
-    pub(super) fn open(Hello { thread_id, cwd, permissions, environment, documents }: Hello) -> Result<(Self, Welcome)> {
+    pub(super) fn open(
+        Hello { thread_id, cwd, permissions, environment, documents }: Hello,
+    ) -> Result<(Self, Welcome)> {
         let cwd = cwd.canonicalize().with_context(|| format!("cannot work in {}", cwd.display()))?;
         ensure!(cwd.is_dir(), "cannot work in {}: it is not a folder", cwd.display());
         // What the login shell leaves behind falls to us, and ends with us.
@@ -36,7 +38,8 @@ impl Workspace {
         let mut policy = Policy::new(&cwd, permissions, &session)?;
 
         let survey = postcard::to_stdvec(&Work::Survey { cwd: cwd.clone(), documents });
-        let survey = survey.map_err(|_| io::Error::other(format!("the name of {} is not valid UTF-8", cwd.display())))?;
+        let survey =
+            survey.map_err(|_| io::Error::other(format!("the name of {} is not valid UTF-8", cwd.display())))?;
         let rules = policy.rules_for_reading();
         let (sandbox, output) = match policy.permissions.mode {
             SandboxMode::DangerFullAccess => (None, work::run(&survey, &rules)),
@@ -58,7 +61,8 @@ impl Workspace {
             Network::Offline => Some(Proxy::new(&[], &[], |_| None)?),
             Network::Allowlist { allow, deny } => Some(Proxy::new(allow, deny, host_variable)?),
         };
-        let welcome = Welcome { cwd, shell: super::shell::for_commands(), abilities, writable: policy.writable(), survey };
+        let welcome =
+            Welcome { cwd, shell: super::shell::for_commands(), abilities, writable: policy.writable(), survey };
         let (jobs, guard) = (Jobs::new(sandbox), Guard::default());
         Ok((Self { thread_id, environment, session, policy, jobs, guard, proxy }, welcome))
     }
@@ -74,7 +78,11 @@ fn setup(policy: &Policy, session: &Session) -> Setup {
     Setup {
         host_network: policy.permissions.network == Network::Full,
         require_namespaces: policy.permissions.require_namespaces,
-        devices: policy.named_paths().filter(|path| path.starts_with("/dev") && *path != "/dev").map(Into::into).collect(),
+        devices: policy
+            .named_paths()
+            .filter(|path| path.starts_with("/dev") && *path != "/dev")
+            .map(Into::into)
+            .collect(),
         unix_sockets: policy.permissions.unix_sockets.iter().map(|path| work::entry::resolve(path)).collect(),
         runtime_directory: session.runtime(),
     }
@@ -92,7 +100,10 @@ fn limits(abilities: Abilities, policy: &Policy) -> Result<Option<String>> {
     let rules = policy.rules_without_placeholders();
     let exposed: Vec<_> = rules.with(Access::Deny).filter(|path| rules.is_below_writable(path)).collect();
     if let Some(path) = policy.denied_by_user().find(|path| exposed.contains(&path.as_path())) {
-        bail!("{} is in a writable folder, where it cannot be hidden without user namespaces. {REMEDY}", path.display());
+        bail!(
+            "{} is in a writable folder, where it cannot be hidden without user namespaces. {REMEDY}",
+            path.display()
+        );
     }
     let mut limits = vec![
         "changes to git's hooks and configuration are undone afterwards rather than refused".to_owned(),

@@ -50,7 +50,9 @@ impl Plan<'_> {
         let change = self.vacate(name)?;
         let old = change.after.as_ref().or(change.before.as_ref());
         let (mode, kind, diff) = match old {
-            Some(Entry::File { bytes: old, mode }) => (*mode, ChangeKind::Update { move_path: None }, diff(old, &bytes)),
+            Some(Entry::File { bytes: old, mode }) => {
+                (*mode, ChangeKind::Update { move_path: None }, diff(old, &bytes))
+            }
             _ => (None, ChangeKind::Add, shorten(text::decode(&bytes))),
         };
         change.after = Some(Entry::File { bytes, mode });

@@ -25,14 +25,18 @@ pub(crate) enum Entry {
         mode: Option<u32>,
     },
     Link(RawPath),
-    Folder { mode: u32 },
+    Folder {
+        mode: u32,
+    },
 }
 
 impl Entry {
     /// Follows no link at the end of `path`.
     pub(crate) fn read(path: &Path) -> io::Result<Option<Self>> {
         let metadata = match path.symlink_metadata() {
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => return Ok(None),
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                return Ok(None);
+            }
             metadata => metadata?,
         };
         let mode = metadata.permissions().mode() & 0o7777;
@@ -80,7 +84,8 @@ pub(super) fn restore(entries: &[(RawPath, Option<Entry>)]) -> Result<()> {
         path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| entry.create(path))
     };
     // One failure must not keep the rest from being put back.
-    let results = entries.iter().map(|(path, entry)| put(path.as_ref(), entry).with_context(|| path.display().to_string()));
+    let results =
+        entries.iter().map(|(path, entry)| put(path.as_ref(), entry).with_context(|| path.display().to_string()));
     results.fold(Ok(()), Result::and)
 }
 

@@ -16,7 +16,10 @@ use crate::{Documents, Patch};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Work {
-    Survey { cwd: PathBuf, documents: Documents },
+    Survey {
+        cwd: PathBuf,
+        documents: Documents,
+    },
     Patch(Patch),
     /// Make each path be just this, in order, whatever is there now.
     Restore(Vec<(RawPath, Option<Entry>)>),

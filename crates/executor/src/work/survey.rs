@@ -12,7 +12,8 @@ const NAMES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "Agent
 const DOCUMENT_LIMIT: usize = 4 << 20;
 
 pub(super) fn survey(cwd: &Path, documents: &Documents, rules: &Rules) -> Survey {
-    let root = cwd.ancestors().find(|folder| documents.root_markers.iter().any(|marker| is_marker(&folder.join(marker))));
+    let root =
+        cwd.ancestors().find(|folder| documents.root_markers.iter().any(|marker| is_marker(&folder.join(marker))));
     let mut folders: Vec<_> = cwd.ancestors().take_while(|folder| folder.starts_with(root.unwrap_or(cwd))).collect();
     folders.reverse();
 
