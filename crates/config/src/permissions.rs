@@ -5,15 +5,15 @@ use protocol::{EnvironmentPolicy, Network, Permissions, SandboxMode};
 use crate::settings::Settings;
 use crate::sources::trimmed;
 use crate::stack::Stack;
-use crate::{Error, Sources, profile};
+use crate::{Choices, Error, Sources, profile};
 
 pub(crate) fn permissions(
     stack: &Stack,
     sources: &Sources,
-    chosen: Option<SandboxMode>,
+    choices: &Choices,
     trust: Option<bool>,
 ) -> Result<Permissions, Error> {
-    let settings = &stack.settings;
+    let (settings, chosen) = (&stack.settings, choices.sandbox);
     let mode = settings.sandbox_mode.as_ref();
     let profile = settings.default_permissions.as_ref().filter(|profile| {
         chosen.is_none() && !mode.is_some_and(|mode| stack.is_in_a_higher_layer(mode.span(), profile.span()))
@@ -24,7 +24,9 @@ pub(crate) fn permissions(
         None => of_mode(chosen.or(mode.map(|mode| *mode.get_ref())).unwrap_or(default), stack)?,
     };
 
-    let hosts = tidy(&settings.allow_hosts);
+    permissions.writable_roots.extend(choices.writable_roots.iter().map(|root| stack.typed_path(root)));
+
+    let hosts = tidy(settings.allow_hosts.iter().chain(&choices.allow_hosts));
     match &mut permissions.network {
         network if permissions.mode == SandboxMode::DangerFullAccess => *network = Network::Full,
         network @ Network::Offline if !hosts.is_empty() => {
@@ -60,7 +62,7 @@ fn of_mode(mode: SandboxMode, stack: &Stack) -> Result<Permissions, Error> {
     })
 }
 
-pub(crate) fn environment(settings: &Settings, withhold: Vec<String>) -> EnvironmentPolicy {
+pub(crate) fn environment(settings: &Settings, choices: &Choices, withhold: Vec<String>) -> EnvironmentPolicy {
     let written = &settings.shell_environment_policy;
     let mut exclude = tidy(&written.exclude);
     if written.ignore_default_excludes == Some(false) {
@@ -72,12 +74,12 @@ pub(crate) fn environment(settings: &Settings, withhold: Vec<String>) -> Environ
         // Blanks stay: without them the list could become empty, which admits everything.
         include_only: written.include_only.iter().map(|pattern| pattern.trim().into()).collect(),
         set: written.set.clone(),
-        pass: tidy(&settings.pass_env),
+        pass: tidy(settings.pass_env.iter().chain(&choices.pass_env)),
         withhold,
         login_shell: settings.allow_login_shell.unwrap_or(true),
     }
 }
 
-fn tidy(names: &[String]) -> Vec<String> {
-    names.iter().filter_map(|name| trimmed(name)).collect()
+fn tidy<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    names.into_iter().filter_map(|name| trimmed(name)).collect()
 }

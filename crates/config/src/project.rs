@@ -14,7 +14,13 @@ pub(crate) fn root_markers(settings: &Settings) -> Vec<String> {
 /// The nearest folder that holds a marker, or `cwd` itself.
 pub(crate) fn root<'a>(cwd: &'a Path, settings: &Settings) -> &'a Path {
     let markers = root_markers(settings);
-    cwd.ancestors().find(|folder| markers.iter().any(|marker| folder.join(marker).exists())).unwrap_or(cwd)
+    cwd.ancestors().find(|folder| markers.iter().any(|marker| is_marker(&folder.join(marker)))).unwrap_or(cwd)
+}
+
+/// An empty `.git` folder is no repository: the sandbox makes one, so that no command can.
+fn is_marker(path: &Path) -> bool {
+    let is_placeholder = || path.ends_with(".git") && path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    path.exists() && !is_placeholder()
 }
 
 /// Each folder from the project's root down to `cwd`, and the trust that it has or inherits.

@@ -61,12 +61,18 @@ impl Sources {
 }
 
 /// What a client asks for one thread.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Choices {
     /// The top layer, with dotted keys.
     pub config: Map<String, Value>,
     /// Outranks `sandbox_mode`, and discards `default_permissions`.
     pub sandbox: Option<SandboxMode>,
+    /// `--add-dir`. Like the next two, it adds to the configuration. A relative path starts at the working directory.
+    pub writable_roots: Vec<PathBuf>,
+    /// `--allow-host`.
+    pub allow_hosts: Vec<String>,
+    /// `--pass-env`.
+    pub pass_env: Vec<String>,
 }
 
 pub(crate) fn trimmed(text: &str) -> Option<String> {

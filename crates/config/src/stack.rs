@@ -110,8 +110,19 @@ impl<'a> Stack<'a> {
             return Err(self.error(written.span(), "a path is empty. Fill it in or remove it."));
         }
         let folder = self.locate(written.span()).and_then(|(layer, _)| layer.file()?.parent()).unwrap_or(self.cwd);
-        let path = path.strip_prefix("~").map_or_else(|_| folder.join(path), |rest| self.user_home.join(rest));
-        Ok(path.components().collect())
+        Ok(self.absolute(path, folder))
+    }
+
+    /// The same for a path from the command line.
+    pub fn typed_path(&self, path: &Path) -> PathBuf {
+        self.absolute(path, self.cwd)
+    }
+
+    fn absolute(&self, path: &Path, start: &Path) -> PathBuf {
+        path.strip_prefix("~")
+            .map_or_else(|_| start.join(path), |rest| self.user_home.join(rest))
+            .components()
+            .collect()
     }
 
     pub fn paths(&self, written: &[Spanned<String>]) -> Result<Vec<PathBuf>, Error> {
