@@ -1,1 +1,48 @@
-fn main() {}
+//! The binary: arguments and wiring.
+
+mod cli;
+
+use std::env;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use crate::cli::{Cli, Command};
+
+fn main() -> ExitCode {
+    internal_program().unwrap_or_else(run).unwrap_or_else(|error| {
+        // With stderr closed, the exit code is all that can be said.
+        let _ = writeln!(io::stderr(), "ERROR: {}", text::printable(&format!("{error:#}")));
+        ExitCode::FAILURE
+    })
+}
+
+/// The programs that windlass starts for itself. They come first, because an executor needs a process without threads.
+fn internal_program() -> Option<Result<ExitCode>> {
+    let arguments: Vec<_> = env::args_os().take(4).collect();
+    let outcome = match arguments.as_slice() {
+        [name, rest @ ..] if Path::new(name).ends_with("apply_patch") => {
+            apply_patch(rest.first().map(|patch| patch.to_string_lossy().into_owned()))
+        }
+        [_, role] if role == "executor" => executor::serve().context("the executor failed"),
+        [_, role, flag] if role == "executor" && flag == "--unconfined" => {
+            executor::serve_unconfined().context("the executor failed")
+        }
+        _ => return None,
+    };
+    Some(outcome.map(|()| ExitCode::SUCCESS))
+}
+
+fn apply_patch(patch: Option<String>) -> Result<()> {
+    let summary = executor::apply_patch_program(patch).context("apply_patch failed")?;
+    Ok(writeln!(io::stdout(), "{}", summary.trim_end())?)
+}
+
+fn run() -> Result<ExitCode> {
+    match Cli::parse().into_command() {
+        Command::Exec(workspace) => workspace.sources().and(workspace.cwd()).map(|_| ExitCode::FAILURE),
+    }
+}
