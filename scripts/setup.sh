@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the other scripts. Each `need_` function gets something only if it is missing.
+# Sourced by the other scripts. Each `need_` function does nothing unless something is missing.
 
 step() { printf '==> %s\n' "$*" >&2; }
 
@@ -44,16 +44,10 @@ need_cargo() {
   download https://sh.rustup.rs | sh -s -- -y --no-modify-path
 }
 
-# If it has to be fetched, it goes under the folder $1.
 need_micromamba() {
-  PATH=$PATH:$1/bin
-  has micromamba && return
-  need_packages curl bzip2
-  step "Fetching micromamba from conda-forge"
-  local machine
-  machine=$(uname -m)
-  download "https://conda.anaconda.org/conda-forge/linux-${machine#x86_}/micromamba-2.9.0-0.tar.bz2" |
-    tar -xj -C "$1" bin/micromamba
+  has micromamba ||
+    fail "micromamba, which installs llama.cpp, is not on PATH. Install it as" \
+      "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html says, then run this again."
 }
 
 # A Python environment in the folder $1. The other arguments are for `pip install`.
