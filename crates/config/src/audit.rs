@@ -28,8 +28,12 @@ const IDLE_NETWORK_KEYS: &str = "allow_local_binding dangerously_* enable_socks5
 type Keys = fn() -> &'static [&'static str];
 
 /// Each table that is checked (`*` is any name), the keys that count in it, and those that pass quietly.
-const TABLES: [(&[&str], Keys, &str); 11] = [
+const TABLES: [(&[&str], Keys, &str); 15] = [
     (&[], keys::<settings::Settings>, IDLE_KEYS),
+    (&["features"], || &["hooks"], "*"),
+    (&["history"], || &[], "*"),
+    (&["notice"], || &[], "*"),
+    (&["tui"], || &[], "*"),
     (&["mcp_servers", "*"], keys::<settings::McpServer>, "*"),
     (&["model_providers", "*"], keys::<settings::Provider>, IDLE_PROVIDER_KEYS),
     (&["permissions", "*"], keys::<profile::Profile>, "description"),
@@ -77,11 +81,12 @@ fn judge(table: &[&str], key: &str, keys: &[&str], idle: &str) -> Option<(String
     if let Some(meant) = keys.iter().find(|known| letters(known) == written) {
         return Some((format!("Letter case, spaces and dashes matter: write `{meant}`."), true));
     }
-    if idle.split_whitespace().any(|idle| idle.strip_suffix('*').map_or(idle == key, |start| key.starts_with(start))) {
-        return None;
-    }
-    let advice = if self::keys::<settings::Settings>().contains(&key) {
+    let is_idle = |idle: &str| idle.strip_suffix('*').map_or(idle == key, |start| key.starts_with(start));
+    // A line added at the end of a file lands in whichever table is last.
+    let advice = if key != "tools" && self::keys::<settings::Settings>().contains(&key) {
         "It belongs at the top of the file, above the first [table].".into()
+    } else if idle.split_whitespace().any(is_idle) {
+        return None;
     } else if let Some(meant) = nearest(key, keys.iter().copied().chain(idle.split_whitespace())) {
         format!("Did you mean `{meant}`?")
     } else {

@@ -34,6 +34,7 @@ pub struct Config {
     pub developer_instructions: Option<String>,
     /// The user's own AGENTS.md.
     pub home_instructions: Option<(PathBuf, String)>,
+    /// Zero in a project that is marked untrusted.
     pub project_doc_max_bytes: usize,
     pub project_doc_fallback_filenames: Vec<String>,
     pub project_root_markers: Vec<String>,
@@ -59,12 +60,17 @@ impl Config {
         Ok((provider, Model { name, ..self.model.clone() }))
     }
 
+    /// The variable from which a provider got its key.
+    pub fn key_variable(&self, provider: &str) -> Option<&str> {
+        self.providers.key_variable(provider)
+    }
+
     /// The candidates for `--oss`, in the order to try them.
     pub fn local_providers(&self) -> Vec<Provider> {
         self.providers.local()
     }
 
-    /// Every value that any provider would send as a key or a header.
+    /// Every value that any provider would send as a key, or in a header that may hold one.
     pub fn secrets(&self) -> Vec<String> {
         self.providers.secrets.clone()
     }

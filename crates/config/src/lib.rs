@@ -15,6 +15,8 @@ mod providers;
 mod settings;
 mod sources;
 mod stack;
+#[cfg(test)]
+mod tests;
 mod trust;
 
 pub use config::Config;

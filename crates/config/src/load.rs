@@ -28,6 +28,8 @@ pub fn load(sources: &Sources, cwd: &Path, choices: &Choices) -> Result<Config, 
     let providers = Providers::new(&stack, sources)?;
     let word = |text: &str| trimmed(&text.to_lowercase());
     let prose = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
+    let permissions = permissions::permissions(&stack, sources, choices, trust)?;
+    warnings.extend(permissions::idle_flags(choices, &permissions));
     Ok(Config {
         warnings,
         files: stack.layers().iter().filter_map(Layer::file).map(Path::to_owned).collect(),
@@ -35,14 +37,18 @@ pub fn load(sources: &Sources, cwd: &Path, choices: &Choices) -> Result<Config, 
         rule_files,
         approval_policy: settings.approval_policy,
         approvals_reviewer: settings.approvals_reviewer,
-        permissions: permissions::permissions(&stack, sources, choices, trust)?,
+        permissions,
         environment: permissions::environment(settings, choices, providers.variables.clone()),
         allow_git: settings.allow_git,
         instructions: instructions(&stack)?,
         developer_instructions: prose(&settings.developer_instructions),
         home_instructions: files::home_instructions(&homes)?,
         homes,
-        project_doc_max_bytes: settings.project_doc_max_bytes.unwrap_or(32 << 10),
+        project_doc_max_bytes: if trust == Some(false) {
+            0
+        } else {
+            settings.project_doc_max_bytes.unwrap_or(32 << 10)
+        },
         project_doc_fallback_filenames: settings.project_doc_fallback_filenames.clone(),
         project_root_markers: project::root_markers(settings),
         plan_tool: settings.tools.update_plan.enabled.unwrap_or(true),
@@ -119,8 +125,10 @@ fn project_layers(
             if *trust == Some(true) {
                 layers.extend(Layer::read(Rank::Project, file)?);
                 counted.push(folder);
-            } else if trust.is_none() && file.exists() {
-                warnings.push(format!("{} is ignored until you trust the project with --trust.", file.display()));
+            } else if trust.is_none() {
+                let ignored = [file, folder.join("rules")].into_iter().filter(|path| path.exists());
+                let advice = "is ignored until you trust the project with --trust.";
+                warnings.extend(ignored.map(|path| format!("{} {advice}", path.display())));
             }
         }
     }
@@ -134,6 +142,10 @@ fn unsupported(stack: &Stack, strict: bool) -> Result<Vec<String>, Error> {
     if let Some(profile) = &stack.settings.profile {
         let problem = "`profile` cannot be set. Put the profile's settings in NAME.config.toml, and pass -p NAME.";
         return Err(stack.error(profile.span(), problem));
+    }
+    if let Some((key, _)) = stack.settings.features.get_key_value("shell_tool").filter(|(_, is_on)| **is_on == false) {
+        let problem = "windlass cannot run without its shell tool. Remove this, and limit commands with the sandbox.";
+        return Err(stack.error(key.span(), problem));
     }
     let unknown = stack.unknown.iter().map(|key| (key.span.clone(), key.problem.clone(), key.is_fatal || strict));
     let servers = stack.settings.mcp_servers.iter().filter(|(_, server)| server.enabled != Some(false));

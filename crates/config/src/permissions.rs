@@ -29,6 +29,10 @@ pub(crate) fn permissions(
     let hosts = tidy(settings.allow_hosts.iter().chain(&choices.allow_hosts));
     match &mut permissions.network {
         network if permissions.mode == SandboxMode::DangerFullAccess => *network = Network::Full,
+        // A list in the configuration is a limit even where the network is on. A flag only ever adds.
+        network @ Network::Full if !tidy(&settings.allow_hosts).is_empty() => {
+            *network = Network::Allowlist { allow: hosts, deny: Vec::new() };
+        }
         network @ Network::Offline if !hosts.is_empty() => {
             *network = Network::Allowlist { allow: hosts, deny: Vec::new() };
         }
@@ -45,6 +49,18 @@ pub(crate) fn permissions(
     permissions.unix_sockets.extend(stack.paths(&settings.allow_unix_sockets)?);
     permissions.require_namespaces = settings.require_namespaces;
     Ok(permissions)
+}
+
+/// Warnings about the flags that change nothing under these permissions.
+pub(crate) fn idle_flags(choices: &Choices, permissions: &Permissions) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if !choices.writable_roots.is_empty() && permissions.mode == SandboxMode::ReadOnly {
+        warnings.push("--add-dir has no effect in a read-only sandbox. Add `--sandbox workspace-write`.".into());
+    }
+    if !choices.allow_hosts.is_empty() && permissions.network == Network::Full {
+        warnings.push("--allow-host limits nothing here, because the whole network is open.".into());
+    }
+    warnings
 }
 
 fn of_mode(mode: SandboxMode, stack: &Stack) -> Result<Permissions, Error> {

@@ -160,6 +160,10 @@ fn start(key: &Located, rule: &Rule, stack: &Stack, sources: &Sources) -> Result
             let problem = format!("windlass cannot enforce {other:?}. Use a path, or \":workspace_roots\".");
             return Err(stack.error(key.span(), problem));
         }
+        (other, _) if !other.starts_with(['/', '~']) => {
+            let problem = format!("{other:?} is not absolute. Make it so, or move it under \":workspace_roots\".");
+            return Err(stack.error(key.span(), problem));
+        }
         _ => Some(stack.path(key)?),
     })
 }
@@ -183,7 +187,7 @@ fn add_rule(
         Rule::Access(access) => drop(paths.insert(if path == Path::new("") { ".".into() } else { path }, *access)),
         Rule::Beneath(rules) => {
             for (key, rule) in rules {
-                let steps = Path::new(key.get_ref().trim()).components().filter(|step| *step != Component::CurDir);
+                let steps = Path::new(stack.path_text(key)?).components().filter(|step| *step != Component::CurDir);
                 if !steps.clone().all(|step| matches!(step, Component::Normal(name) if name != "~")) {
                     let problem = "a path here must stay inside its table's folder. Move it up to `filesystem`.";
                     return Err(stack.error(key.span(), problem));

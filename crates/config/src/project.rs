@@ -17,10 +17,9 @@ pub(crate) fn root<'a>(cwd: &'a Path, settings: &Settings) -> &'a Path {
     cwd.ancestors().find(|folder| markers.iter().any(|marker| is_marker(&folder.join(marker)))).unwrap_or(cwd)
 }
 
-/// An empty `.git` folder is no repository: the sandbox makes one, so that no command can.
+/// An empty folder does not count: the sandbox makes an empty `.git` so that no command can make a real one.
 fn is_marker(path: &Path) -> bool {
-    let is_placeholder = || path.ends_with(".git") && path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-    path.exists() && !is_placeholder()
+    path.exists() && !path.read_dir().is_ok_and(|mut entries| entries.next().is_none())
 }
 
 /// Each folder from the project's root down to `cwd`, and the trust that it has or inherits.

@@ -16,6 +16,8 @@ const ANTHROPIC: &str = "anthropic";
 const LOCAL: [&str; 3] = ["llamacpp", "ollama", "lmstudio"];
 const OPENAI_KEYS: [&str; 2] = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 const ANTHROPIC_KEY: &str = "ANTHROPIC_API_KEY";
+/// Endings of header names. Masking such a value, a project's own URL say, would garble the files that hold it.
+const PUBLIC_HEADERS: [&str; 7] = ["-beta", "-title", "-version", "accept", "content-type", "referer", "user-agent"];
 
 const BUILT_IN: [(&str, Wire, &str); 5] = [
     (OPENAI, Wire::Responses, "https://api.openai.com/v1"),
@@ -30,6 +32,8 @@ struct Entry {
     provider: Provider,
     /// Where its key may come from, best first. With none, it needs no key.
     key_variables: Vec<String>,
+    /// The one that it did come from.
+    key_variable: Option<String>,
     has_own_url: bool,
 }
 
@@ -123,6 +127,10 @@ impl Providers {
         Ok(if maker.lacks_key() && !other.lacks_key() && other.has_own_url { other } else { maker })
     }
 
+    pub fn key_variable(&self, id: &str) -> Option<&str> {
+        self.entries.get(id)?.key_variable.as_deref()
+    }
+
     pub fn local(&self) -> Vec<Provider> {
         let ids = self.configured_local.as_deref().map_or(LOCAL.to_vec(), |id| vec![id]);
         ids.into_iter().filter_map(|id| Some(self.entries.get(id)?.provider.clone())).collect()
@@ -148,7 +156,8 @@ impl Entry {
             None if id == ANTHROPIC => vec![ANTHROPIC_KEY.into()],
             None => Vec::new(),
         };
-        let key = key_variables.iter().find_map(|name| sources.variable(name));
+        let (key_variable, key) =
+            key_variables.iter().find_map(|name| Some((name.clone(), sources.variable(name)?))).unzip();
         let literal = written.http_headers.iter().map(|(name, value)| (name, Some(value.trim().to_owned())));
         let from_variables = written.env_http_headers.iter().map(|(name, variable)| (name, sources.variable(variable)));
         let headers = literal.chain(from_variables).filter_map(|(name, value)| Some((name.trim().into(), value?)));
@@ -165,7 +174,7 @@ impl Entry {
             idle_timeout: Duration::from_millis(written.stream_idle_timeout_ms.map_or(300_000, u64::from)),
             freeform_tools: written.freeform_tools,
         };
-        Self { provider, key_variables, has_own_url }
+        Self { provider, key_variables, key_variable, has_own_url }
     }
 
     fn lacks_key(&self) -> bool {
@@ -176,7 +185,9 @@ impl Entry {
 fn literal_secrets(written: &settings::Provider) -> impl Iterator<Item = &String> {
     let is_secret = |name: &str| ["key", "secret", "sig", "token"].iter().any(|word| name.contains(word));
     let query = written.query_params.iter().filter(move |(name, _)| is_secret(&name.to_lowercase()));
-    query.map(|(_, value)| value).chain(written.http_headers.values()).chain([&written.experimental_bearer_token])
+    let is_public = |name: &str| PUBLIC_HEADERS.iter().any(|ending| name.trim().to_lowercase().ends_with(ending));
+    let headers = written.http_headers.iter().filter(move |(name, _)| !is_public(name));
+    query.chain(headers).map(|(_, value)| value).chain([&written.experimental_bearer_token])
 }
 
 fn no_key(whose: &str, variables: &[String]) -> Error {

@@ -105,15 +105,28 @@ impl<'a> Stack<'a> {
 
     /// An absolute path: `~` is the user's home, and a relative path starts beside the file that names it.
     pub fn path(&self, written: &Spanned<String>) -> Result<PathBuf, Error> {
-        let path = Path::new(written.get_ref().trim());
-        if path.as_os_str().is_empty() {
-            return Err(self.error(written.span(), "a path is empty. Fill it in or remove it."));
-        }
+        let path = Path::new(self.path_text(written)?);
         let folder = self.locate(written.span()).and_then(|(layer, _)| layer.file()?.parent()).unwrap_or(self.cwd);
         Ok(self.absolute(path, folder))
     }
 
-    /// The same for a path from the command line.
+    /// Refuses a path that cannot be the one that was meant: were it denied, the real one would stay open.
+    pub fn path_text<'w>(&self, written: &'w Spanned<String>) -> Result<&'w str, Error> {
+        let text = written.get_ref().trim();
+        let first = text.split('/').next().unwrap_or_default();
+        let problem = if text.is_empty() {
+            "a path is empty. Fill it in or remove it."
+        } else if text.contains(char::REPLACEMENT_CHARACTER) {
+            "a path has bytes that are not UTF-8. Save the file as UTF-8."
+        } else if first.starts_with(['$', '~']) && first != "~" {
+            "variables and `~user` are not expanded in a path. Write it out, or start it with `~/`."
+        } else {
+            return Ok(text);
+        };
+        Err(self.error(written.span(), problem))
+    }
+
+    /// The same as [`Self::path`], for a path from the command line.
     pub fn typed_path(&self, path: &Path) -> PathBuf {
         self.absolute(path, self.cwd)
     }

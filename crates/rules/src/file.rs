@@ -78,6 +78,9 @@ fn prefix_rule(call: Call, is_from_home: bool) -> Result<Rule, String> {
     if pattern.is_empty() || pattern.iter().any(Vec::is_empty) {
         return Err("`pattern` must not be empty, nor hold an empty list".into());
     }
+    if decision != Decision::Allow {
+        check_words(&pattern)?;
+    }
     let rule = Rule { pattern, decision, justification, is_from_home };
     for (name, should_match) in [("match", true), ("not_match", false)] {
         for example in lists(name, |line| shlex::split(&line))? {
@@ -90,6 +93,19 @@ fn prefix_rule(call: Call, is_from_home: bool) -> Result<Rule, String> {
         }
     }
     Ok(rule)
+}
+
+/// A restriction with one of these slips would never match, and so would restrict nothing.
+fn check_words(pattern: &[Vec<String>]) -> Result<(), String> {
+    let is_line = |program: &&String| !program.starts_with('/') && program.contains(char::is_whitespace);
+    let mut words = pattern.iter().flatten();
+    if words.clone().any(|word| word.contains(char::REPLACEMENT_CHARACTER)) {
+        return Err("`pattern` has bytes that are not UTF-8: save the file as UTF-8".into());
+    }
+    match pattern.iter().take(1).flatten().find(is_line).or_else(|| words.find(|word| word.trim() != *word)) {
+        Some(word) => Err(format!("{word:?} would never match: give each word a string of its own, without spaces")),
+        None => Ok(()),
+    }
 }
 
 /// Gives each argument the name of its parameter.

@@ -151,7 +151,7 @@ impl<'a> Parser<'a> {
     fn skip_blanks(&mut self) -> &'a str {
         self.rest = self.rest.trim_start();
         while self.rest.starts_with('#') {
-            self.rest = self.rest.trim_start_matches(|c| c != '\n').trim_start();
+            self.rest = self.rest.trim_start_matches(|c| c != '\n' && c != '\r').trim_start();
         }
         self.rest
     }

@@ -16,7 +16,7 @@ host_executable(name = "git", paths = ["/usr/bin/git"])
 network_rule(host = "a.test", protocol = "https", decision = "allow")
 "#;
     let reason = "a rule forbids `git push|a\\b`: It's \"shared\" # é.".to_owned();
-    for source in [source.to_owned(), format!("\u{feff}{}", source.replace('\n', "\r\n"))] {
+    for source in [source.to_owned(), source.replace('\n', "\r"), format!("\u{feff}{}", source.replace('\n', "\r\n"))] {
         assert_eq!(load(&source, true).unwrap().judge("git push"), Verdict::Forbid { reason: reason.clone() });
     }
 }
@@ -30,6 +30,15 @@ fn an_error_gives_the_line() {
         ("for a in b:\n  pass", "1: `for` is not supported: only calls and assignments are"),
         ("load('a', 'b')", "1: `load` is not supported: use `prefix_rule`"),
         ("prefix_rule([])", "1: `pattern` must not be empty, nor hold an empty list"),
+        (
+            "prefix_rule(['rm -r'], 'forbidden')",
+            "1: \"rm -r\" would never match: give each word a string of its own, without spaces",
+        ),
+        (
+            "prefix_rule(['a', 'b '], 'prompt')",
+            "1: \"b \" would never match: give each word a string of its own, without spaces",
+        ),
+        ("prefix_rule(['\u{fffd}'], 'prompt')", "1: `pattern` has bytes that are not UTF-8: save the file as UTF-8"),
         ("prefix_rule('rm')", "1: `pattern` must be a list"),
         ("prefix_rule(['a'], pattern=['b'])", "1: `pattern` is given twice"),
         ("prefix_rule(['a'], 'deny')", "1: the decision must be allow, prompt or forbidden, not \"deny\""),
