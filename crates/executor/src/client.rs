@@ -73,6 +73,8 @@ enum Errand {
 pub struct Link {
     child: Child,
     frames: UnboundedSender<Vec<u8>>,
+    /// The values of the variables that it did not get.
+    withheld: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -85,27 +87,34 @@ impl Link {
     pub fn open(hello: &Hello) -> Result<Self, Error> {
         let failed = |error: io::Error| Error::Link(error.to_string());
         let mut command = tokio::process::Command::from(crate::own_program());
-        for (name, _) in std::env::vars_os().filter(|(name, _)| is_secret(&name.to_string_lossy(), &hello.environment))
-        {
-            command.env_remove(name);
+        let mut withheld = Vec::new();
+        for (name, value) in std::env::vars_os() {
+            if is_secret(&name.to_string_lossy(), &hello.environment) {
+                command.env_remove(name);
+                withheld.extend(value.into_string());
+            }
         }
         // In a group of its own, so that Ctrl-C reaches us alone and we can end things in order.
         command.arg("executor").process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(failed)?;
         let (frames, mut queue) = unbounded_channel::<Vec<u8>>();
-        let _ = frames.send(frame::encode(hello).map_err(failed)?);
+        let mut hello = frame::encode(hello).map_err(failed)?;
         if let Some(mut link) = child.stdin.take() {
+            // At once, so that the executor starts while our caller is busy. The pipe does not block.
+            hello.drain(..rustix::io::write(&link, &hello).unwrap_or(0));
+            let _ = frames.send(hello);
             tokio::spawn(async move {
                 while let Some(frame) = queue.recv().await
                     && link.write_all(&frame).await.is_ok()
                 {}
             });
         }
-        Ok(Self { child, frames })
+        Ok(Self { child, frames, withheld })
     }
 
-    /// Waits until the sandbox has been proved.
+    /// Waits until the sandbox has been proved. The values of withheld variables join the `secrets`.
     pub async fn ready(mut self, secrets: Secrets, news: UnboundedSender<News>) -> Result<(Executor, Welcome), Error> {
+        self.withheld.drain(..).for_each(|value| secrets.add(&value));
         let mut link = BufReader::new(self.child.stdout.take().ok_or(Error::Link("it has no output".into()))?);
         let welcome = timeout(START_TIMEOUT, async {
             frame::await_greeting(&mut link).await?;
@@ -145,6 +154,11 @@ impl Executor {
     /// Begins the slow work that the first command would otherwise wait for.
     pub fn prepare(&self) {
         let _ = self.errands.send(Errand::Send(Order::Prepare));
+    }
+
+    /// From now on a flood of output is not thinned. Its command waits for the link instead.
+    pub fn keep_all_output(&self) {
+        let _ = self.errands.send(Errand::Send(Order::KeepAllOutput));
     }
 
     /// `id` names the command's spool, so it must be new in this thread.
@@ -233,7 +247,7 @@ impl Router {
                 self.tell(id, CommandEvent::Lost(error.to_string()))
             }
             (Err(error), Order::Ask(id, _)) => self.deliver(Report::Answer(id, Err(error.to_string()))),
-            (Err(_), Order::Prepare | Order::PatchOutcome(_)) => {}
+            (Err(_), Order::Prepare | Order::KeepAllOutput | Order::PatchOutcome(_)) => {}
         }
     }
 

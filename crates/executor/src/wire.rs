@@ -46,6 +46,7 @@ pub struct Survey {
 pub(crate) enum Order {
     /// Start on what the first command needs, which would otherwise wait for that command.
     Prepare,
+    KeepAllOutput,
     Spawn(u64, Spawn),
     Control(u64, Control),
     Ask(u64, Question),

@@ -23,12 +23,15 @@ pub enum Command {
     /// Do one task, print the answer and exit
     #[command(alias = "e")]
     Exec(Workspace),
+    /// Run one command in the sandbox, as the agent would
+    Sandbox(crate::sandbox::Sandbox),
 }
 
 impl Cli {
     /// The subcommand, with the overrides that were typed before it placed beneath its own.
     pub fn into_command(mut self) -> Command {
         let workspace = match &mut self.command {
+            Command::Sandbox(sandbox) => &mut sandbox.workspace,
             Command::Exec(workspace) => workspace,
         };
         workspace.earlier_overrides = self.overrides.assignments().collect();

@@ -1,6 +1,7 @@
 //! The binary: arguments and wiring.
 
 mod cli;
+mod sandbox;
 
 use std::env;
 use std::io::{self, Write};
@@ -43,6 +44,7 @@ fn apply_patch(patch: Option<String>) -> Result<()> {
 
 fn run() -> Result<ExitCode> {
     match Cli::parse().into_command() {
+        Command::Sandbox(arguments) => sandbox::run(&arguments),
         Command::Exec(workspace) => workspace.sources().and(workspace.cwd()).map(|_| ExitCode::FAILURE),
     }
 }

@@ -29,6 +29,8 @@ const LONGEST_ARGUMENT: usize = 100 << 10;
 const INPUT_LIMIT: usize = 4 << 20;
 /// More than a pipe holds, yet not endless when a background job keeps writing.
 const DRAIN_LIMIT: usize = 2 << 20;
+/// Pieces of output on their way to the link, at which a command whose output is all kept has to wait.
+const MOST_IN_FLIGHT: usize = 128;
 const EXAMINED_OUTPUT: u64 = 64 << 10;
 const MOST_REFUSALS: usize = 16;
 const JUDGING_DEADLINE: Duration = Duration::from_millis(500);
@@ -136,6 +138,7 @@ impl<'a> Running<'a> {
         let mut is_attended = true;
         loop {
             let has_unsent = self.output.as_ref().is_some_and(Output::has_unsent);
+            let is_held_back = self.front.keeps_all_output.get() && Rc::strong_count(&self.in_flight) > MOST_IN_FLIGHT;
             tokio::select! {
                 biased;
                 control = controls.recv(), if is_attended => {
@@ -157,11 +160,11 @@ impl<'a> Running<'a> {
                 written = or_never(self.stream.as_ref().filter(|_| !self.input.is_empty()).map(|it| write(it, &self.input))) => {
                     self.note_written(written);
                 }
-                read = or_never(self.stream.as_ref().map(|it| it.async_io(Interest::READABLE, read))) => {
+                read = or_never(self.stream.as_ref().map(|it| it.async_io(Interest::READABLE, read))), if !is_held_back => {
                     self.note_read(read);
                     self.send_output(false);
                 }
-                _ = sleep(PACE), if has_unsent => self.send_output(false),
+                _ = sleep(PACE), if has_unsent || is_held_back => self.send_output(false),
             }
         }
         if self.output.is_none() || self.is_released {
@@ -330,7 +333,8 @@ impl<'a> Running<'a> {
 
     fn send_output(&mut self, is_urgent: bool) {
         let Some(output) = self.output.as_mut().filter(|output| output.has_unsent()) else { return };
-        if is_urgent || output.is_at_start() || (output.is_within_rate() && Rc::strong_count(&self.in_flight) == 1) {
+        let must_send = is_urgent || output.is_at_start() || self.front.keeps_all_output.get();
+        if must_send || (output.is_within_rate() && Rc::strong_count(&self.in_flight) == 1) {
             let (omitted, bytes) = output.take_unsent();
             let report = Report::Command(self.id, CommandEvent::Output { omitted, bytes });
             let _ = self.front.reports.send((report, Some(Rc::clone(&self.in_flight))));

@@ -14,6 +14,7 @@ mod session;
 mod shell;
 mod startup;
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
@@ -43,6 +44,7 @@ type Outgoing = (Report, Option<Rc<()>>);
 struct Front {
     workspace: Workspace,
     prepared: OnceCell<Prepared>,
+    keeps_all_output: Cell<bool>,
     reports: UnboundedSender<Outgoing>,
 }
 
@@ -77,7 +79,7 @@ async fn run(workspace: Workspace, input: OwnedFd, output: OwnedFd) -> io::Resul
     [&input, &output].into_iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
     let (reports, queue) = unbounded_channel();
     let writer = spawn_local(write_reports(pipe::Sender::from_owned_fd_unchecked(output)?, queue));
-    let front = Rc::new(Front { workspace, prepared: OnceCell::new(), reports });
+    let front = Rc::new(Front { workspace, prepared: OnceCell::new(), keeps_all_output: Cell::new(false), reports });
 
     let mut link = BufReader::new(pipe::Receiver::from_owned_fd_unchecked(input)?);
     let (mut terminate, mut hang_up) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
@@ -131,6 +133,7 @@ impl Tasks {
         let front = Rc::clone(front);
         match order {
             Order::Prepare => drop(self.abandoned.spawn_local(async move { _ = front.prepared().await })),
+            Order::KeepAllOutput => front.keeps_all_output.set(true),
             Order::Spawn(id, spawn) => {
                 let (sender, controls) = unbounded_channel();
                 self.commands.retain(|_, controls| !controls.is_closed());
