@@ -1,0 +1,73 @@
+//! What the events of a turn add up to.
+
+use protocol::{Detail, Notification, TokenCounts, TurnStatus};
+
+use crate::Error;
+
+/// More than this would make the last line useless.
+const REMEDIES_SHOWN: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub answer: String,
+    /// The turn's own, whatever the thread used before.
+    pub usage: TokenCounts,
+    pub refusals: usize,
+    pub has_ended: bool,
+    /// The first thing that went wrong.
+    pub failure: Option<Error>,
+    remedies: Vec<String>,
+}
+
+impl Tally {
+    pub fn add(&mut self, notification: &Notification) {
+        match notification {
+            Notification::ItemCompleted { item, .. } => {
+                if let Detail::AgentMessage(message) = &item.detail
+                    && !message.abandoned
+                {
+                    self.answer.clone_from(&message.text);
+                }
+            }
+            Notification::TokenUsageUpdated { token_usage, .. } => self.usage.add(token_usage.last),
+            Notification::Refused { remedy, .. } => {
+                self.refusals += 1;
+                if !remedy.is_empty() && !self.remedies.contains(remedy) && self.remedies.len() < REMEDIES_SHOWN {
+                    self.remedies.push(remedy.clone());
+                }
+            }
+            Notification::Error { error, will_retry: false, .. } => self.fail(Error::Turn(error.message.clone())),
+            Notification::TurnCompleted { turn, .. } => {
+                self.has_ended = true;
+                match (turn.status, &turn.error) {
+                    (TurnStatus::Completed, _) => {}
+                    (_, Some(error)) => self.fail(Error::Turn(error.message.clone())),
+                    (TurnStatus::Interrupted, None) => self.fail(Error::Interrupted),
+                    (_, None) => self.fail(Error::Turn("the turn failed, and the server gave no reason".into())),
+                }
+            }
+            Notification::ThreadClosed { .. } if !self.has_ended => {
+                self.has_ended = true;
+                self.fail(Error::Turn("the thread was closed before its turn ended".into()));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn fail(&mut self, failure: Error) {
+        self.failure.get_or_insert(failure);
+    }
+
+    /// One line that counts the refusals, and names what would allow them.
+    pub fn refusal_line(&self) -> Option<String> {
+        let (count, them) = match self.refusals {
+            0 => return None,
+            1 => ("1 action was refused.".into(), "it"),
+            many => (format!("{many} actions were refused."), "them"),
+        };
+        if self.remedies.is_empty() {
+            return Some(count);
+        }
+        Some(format!("{count} To allow {them}: {}", self.remedies.join("; ").replace('\n', " ")))
+    }
+}

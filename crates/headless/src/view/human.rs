@@ -1,0 +1,270 @@
+//! For people: the work on stderr, and the answer alone on stdout.
+
+use std::env;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use protocol::{
+    ChangeKind, CommandAction, CommandExecution, Detail, FileChange, Item, ItemStatus, Notification, PathChange,
+    PlanStep, SandboxPolicy, StepStatus, ThreadOpened, TokenCounts, UserInput,
+};
+use tokio::time::Instant;
+
+use super::View;
+use super::lines::{BOLD, CYAN, DIM, GREEN, Lines, PLAIN, RED, YELLOW};
+use super::spinner::Spinner;
+use crate::Colour;
+use crate::console::Console;
+use crate::tally::Tally;
+
+const GUTTER: &str = "│ ";
+const PROMPT_LINES: usize = 12;
+const DIFF_LINES: usize = 200;
+/// A screen is watched, and a log is searched.
+const OUTPUT_LINES_ON_SCREEN: usize = 18;
+const OUTPUT_LINES_IN_LOG: usize = 200;
+
+pub(super) struct Human {
+    lines: Lines,
+    spinner: Option<Spinner>,
+    began: Instant,
+    workspace: PathBuf,
+    /// The latest message. It is the answer, unless more work follows.
+    held_message: Option<String>,
+    /// The command whose heading is the last thing printed.
+    headed_item: Option<String>,
+}
+
+impl View for Human {
+    fn open(&mut self, console: &mut Console, opened: &ThreadOpened) {
+        self.workspace.clone_from(&opened.cwd);
+        let model = match &opened.reasoning_effort {
+            Some(effort) => format!("{} ({effort})", opened.model),
+            None => opened.model.clone(),
+        };
+        self.lines
+            .add(DIM, "workdir: ", &opened.cwd.to_string_lossy())
+            .add(DIM, "model: ", &model)
+            .add(DIM, "provider: ", &opened.model_provider)
+            .add(DIM, "sandbox: ", &sandbox(&opened.sandbox))
+            .add(DIM, "session id: ", &opened.thread.id);
+        self.print(console);
+    }
+
+    fn show(&mut self, console: &mut Console, notification: &Notification) {
+        match notification {
+            Notification::MessageDelta(delta)
+            | Notification::OutputDelta(delta)
+            | Notification::ReasoningDelta { delta, .. } => {
+                return self.spinner.iter_mut().for_each(|spinner| spinner.hear(&delta.delta));
+            }
+            Notification::ItemStarted { item, .. } => return self.start(console, item),
+            Notification::ItemCompleted { item, .. } => self.complete(item),
+            Notification::PlanUpdated { explanation, plan, .. } => self.plan(explanation.as_deref(), plan),
+            Notification::TerminalInteraction { stdin, .. } if !stdin.is_empty() => {
+                self.release_message();
+                self.lines.quote("typed: ", stdin, PROMPT_LINES, |_| BOLD);
+            }
+            Notification::Refused { message, .. } => _ = self.lines.add(YELLOW, "refused: ", message),
+            Notification::Warning { message, .. } => _ = self.lines.warning(message),
+            Notification::Error { error, will_retry: true, .. } => _ = self.lines.warning(&error.message),
+            _ => {}
+        }
+        self.print(console);
+    }
+
+    fn next_frame(&self) -> Option<Instant> {
+        Some(self.spinner.as_ref()?.next_frame)
+    }
+
+    fn animate(&mut self, console: &mut Console) {
+        self.spinner.iter_mut().for_each(|spinner| console.err(spinner.draw()));
+    }
+
+    fn conclude(&mut self, console: &mut Console, tally: &Tally) {
+        self.erase_spinner(console);
+        if tally.failure.is_some() {
+            return self.release_message();
+        }
+        if !tally.answer.is_empty() {
+            let answer =
+                if io::stdout().is_terminal() { text::printable(&tally.answer) } else { (&tally.answer).into() };
+            console.out(format!("{answer}\n"));
+        }
+    }
+
+    fn sign_off(&mut self, console: &mut Console, tally: &Tally) {
+        self.erase_spinner(console);
+        self.lines.failure(tally);
+        if tally.usage != TokenCounts::default() {
+            self.lines.add(DIM, "tokens: ", &format!("{} · {}", usage(tally.usage), duration(self.began.elapsed())));
+        }
+        console.err(self.lines.refusals(tally).take());
+    }
+}
+
+impl Human {
+    pub fn new(colour: Colour) -> Self {
+        let is_screen = io::stderr().is_terminal() && env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let has_colour = match colour {
+            Colour::Always => true,
+            Colour::Never => false,
+            Colour::Auto => is_screen && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        };
+        Self {
+            lines: Lines::new(has_colour),
+            spinner: is_screen.then(Spinner::new),
+            began: Instant::now(),
+            workspace: PathBuf::new(),
+            held_message: None,
+            headed_item: None,
+        }
+    }
+
+    fn start(&mut self, console: &mut Console, item: &Item) {
+        self.release_message();
+        if let Detail::CommandExecution(command) = &item.detail {
+            self.heading(command);
+            self.print(console);
+            self.headed_item = Some(item.id.clone());
+        }
+        self.print(console);
+    }
+
+    fn complete(&mut self, item: &Item) {
+        self.spinner.iter_mut().for_each(Spinner::forget);
+        match &item.detail {
+            Detail::UserMessage { content } => {
+                for UserInput::Text { text } in content {
+                    self.lines.quote("> ", text, PROMPT_LINES, |_| CYAN);
+                }
+            }
+            Detail::AgentMessage(message) if message.abandoned => {}
+            Detail::AgentMessage(message) => {
+                self.release_message();
+                self.held_message = Some(message.text.clone());
+            }
+            Detail::Reasoning { summary } => _ = self.lines.add(DIM.italic(), "", &summary.join("\n")),
+            Detail::CommandExecution(command) => self.command(&item.id, command),
+            Detail::FileChange(patch) => self.patch(patch),
+        }
+    }
+
+    fn heading(&mut self, command: &CommandExecution) {
+        let script =
+            command.command_actions.first().map_or(&command.command, |CommandAction::Unknown { command }| command);
+        self.lines.add(BOLD, "$ ", script);
+    }
+
+    fn command(&mut self, id: &str, command: &CommandExecution) {
+        if self.headed_item.as_deref() != Some(id) {
+            self.heading(command);
+        }
+        let limit = if self.spinner.is_some() { OUTPUT_LINES_ON_SCREEN } else { OUTPUT_LINES_IN_LOG };
+        let output = text::render(command.aggregated_output.as_deref().unwrap_or_default());
+        self.lines.quote(GUTTER, &output, limit, |_| DIM);
+        let time = duration(Duration::from_millis(command.duration_ms.unwrap_or_default()));
+        let (style, end) = match (command.status, command.exit_code) {
+            (ItemStatus::Declined, _) => (YELLOW, "declined".into()),
+            (ItemStatus::Completed, Some(code)) => (GREEN, format!("exit {code} in {time}")),
+            (ItemStatus::Completed, None) => (GREEN, "left running".into()),
+            (_, Some(code)) => (RED, format!("exit {code} in {time}")),
+            (_, None) => (RED, "failed".into()),
+        };
+        self.lines.add(style, "└ ", &end);
+    }
+
+    fn patch(&mut self, patch: &FileChange) {
+        if patch.status == ItemStatus::Completed {
+            return patch.changes.iter().for_each(|change| self.change(change));
+        }
+        let (style, label) = if patch.status == ItemStatus::Declined { (YELLOW, "declined") } else { (RED, "failed") };
+        let paths: Vec<_> = patch.changes.iter().map(|change| self.relative(&change.path)).collect();
+        self.lines.add(style, "", format!("patch {label}: {}", paths.join(", ")).trim_end_matches([':', ' ']));
+        self.lines.quote(GUTTER, patch.error.as_deref().unwrap_or_default(), OUTPUT_LINES_ON_SCREEN, |_| DIM);
+    }
+
+    fn change(&mut self, change: &PathChange) {
+        let path = self.relative(&change.path);
+        let (verb, names, gutter, style) = match &change.kind {
+            ChangeKind::Add => ("added ", path, "│ +", Some(GREEN)),
+            ChangeKind::Delete => ("deleted ", path, "│ -", Some(RED)),
+            ChangeKind::Update { move_path: None } => ("edited ", path, GUTTER, None),
+            ChangeKind::Update { move_path: Some(to) } => {
+                ("moved ", format!("{path} to {}", self.relative(to)), GUTTER, None)
+            }
+        };
+        self.lines.add(BOLD, verb, &names).quote(gutter, &change.diff, DIFF_LINES, |line| {
+            style.unwrap_or(match line.chars().next() {
+                Some('+') => GREEN,
+                Some('-') => RED,
+                Some('@') => CYAN,
+                _ => DIM,
+            })
+        });
+    }
+
+    fn plan(&mut self, explanation: Option<&str>, plan: &[PlanStep]) {
+        self.release_message();
+        self.lines.add(PLAIN, "", explanation.unwrap_or_default());
+        for step in plan {
+            let (style, mark) = match step.status {
+                StepStatus::Completed => (DIM, "[x] "),
+                StepStatus::InProgress => (CYAN, "[>] "),
+                StepStatus::Pending => (PLAIN, "[ ] "),
+            };
+            self.lines.add(style, mark, &step.step);
+        }
+    }
+
+    fn release_message(&mut self) {
+        self.lines.add(PLAIN, "", &self.held_message.take().unwrap_or_default());
+    }
+
+    fn relative(&self, path: &Path) -> String {
+        path.strip_prefix(&self.workspace).unwrap_or(path).display().to_string()
+    }
+
+    fn print(&mut self, console: &mut Console) {
+        let text = self.lines.take();
+        if !text.is_empty() {
+            self.headed_item = None;
+            self.erase_spinner(console);
+            console.err(text);
+        }
+    }
+
+    fn erase_spinner(&mut self, console: &mut Console) {
+        self.spinner.iter_mut().for_each(|spinner| console.err(spinner.erase().into()));
+    }
+}
+
+fn sandbox(policy: &SandboxPolicy) -> String {
+    let (mode, roots, is_online) = match policy {
+        SandboxPolicy::DangerFullAccess => return "danger-full-access".into(),
+        SandboxPolicy::ReadOnly { network_access } => ("read-only", &[][..], network_access),
+        SandboxPolicy::WorkspaceWrite { writable_roots, network_access, .. } => {
+            ("workspace-write", &writable_roots[..], network_access)
+        }
+    };
+    let extras = roots.iter().map(|root| root.display().to_string()).chain(is_online.then(|| "network".into()));
+    extras.fold(mode.into(), |all, extra| format!("{all} + {extra}"))
+}
+
+fn usage(usage: TokenCounts) -> String {
+    let share = usage.cached_input_tokens.saturating_mul(100).checked_div(usage.input_tokens).unwrap_or(0);
+    format!("{} in ({share}% cached), {} out", grouped(usage.input_tokens), grouped(usage.output_tokens))
+}
+
+fn grouped(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+}
+
+fn duration(time: Duration) -> String {
+    match time.as_secs() {
+        0 => format!("{} ms", time.as_millis()),
+        1..60 => format!("{:.1} s", time.as_secs_f64()),
+        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
+    }
+}
