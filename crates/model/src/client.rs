@@ -42,6 +42,11 @@ impl Client {
         Ok(Self { http: http.build().map_err(|error| unusable(error.to_string()))?, base_url, provider })
     }
 
+    /// Where requests go, without the parts that can hold a key.
+    pub fn address(&self) -> String {
+        self.url("").1.trim_end_matches('/').into()
+    }
+
     pub fn provider(&self) -> &Provider {
         &self.provider
     }

@@ -42,8 +42,7 @@ impl Sandbox {
             Self::prove(Context { setup: setup.clone(), hooks, abilities: Abilities { tier, ..abilities } }, proof)
         };
         attempt(Tier::Namespaces).or_else(|first| {
-            let remedy = "Allow user namespaces (Docker: `--security-opt seccomp=unconfined --security-opt \
-                          systempaths=unconfined`; Ubuntu: install packaging/apparmor/windlass)";
+            let remedy = Tier::REMEDY;
             if setup.require_namespaces {
                 bail!("`require_namespaces` is set, and the sandbox cannot start with them: {first:#}. {remedy}");
             }

@@ -15,6 +15,12 @@ pub enum Tier {
     Unconfined,
 }
 
+impl Tier {
+    /// How to get tier A.
+    pub const REMEDY: &str = "Allow user namespaces (Docker: `--security-opt seccomp=unconfined --security-opt \
+        systempaths=unconfined`; Ubuntu: install packaging/apparmor/windlass)";
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Abilities {
     pub tier: Tier,

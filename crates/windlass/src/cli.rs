@@ -23,6 +23,8 @@ pub enum Command {
     /// Do one task, print the answer and exit
     #[command(alias = "e")]
     Exec(Workspace),
+    /// Check the sandbox, the configuration and the key
+    Doctor(Workspace),
     /// Run one command in the sandbox, as the agent would
     Sandbox(crate::sandbox::Sandbox),
 }
@@ -31,6 +33,7 @@ impl Cli {
     /// The subcommand, with the overrides that were typed before it placed beneath its own.
     pub fn into_command(mut self) -> Command {
         let workspace = match &mut self.command {
+            Command::Doctor(workspace) => workspace,
             Command::Sandbox(sandbox) => &mut sandbox.workspace,
             Command::Exec(workspace) => workspace,
         };

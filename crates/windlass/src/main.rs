@@ -1,6 +1,7 @@
 //! The binary: arguments and wiring.
 
 mod cli;
+mod doctor;
 mod sandbox;
 
 use std::env;
@@ -44,6 +45,7 @@ fn apply_patch(patch: Option<String>) -> Result<()> {
 
 fn run() -> Result<ExitCode> {
     match Cli::parse().into_command() {
+        Command::Doctor(workspace) => doctor::run(&workspace),
         Command::Sandbox(arguments) => sandbox::run(&arguments),
         Command::Exec(workspace) => workspace.sources().and(workspace.cwd()).map(|_| ExitCode::FAILURE),
     }
