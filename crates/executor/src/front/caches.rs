@@ -70,7 +70,7 @@ pub(super) async fn provide(workspace: &Workspace, variables: &mut Variables) ->
     for (cache, real) in caches.iter().filter(|(_, real)| !writable.contains(real)) {
         if let Some(name) = cache.variable.filter(|_| !(is_offline && cache.holds_downloads)) {
             let folder = private.join(cache.name);
-            copy_settings(real, &folder);
+            furnish(&folder, real);
             variables.insert(name.into(), folder.into());
         }
     }
@@ -80,9 +80,9 @@ pub(super) async fn provide(workspace: &Workspace, variables: &mut Variables) ->
 }
 
 /// Cargo keeps its registries' addresses with its cache. Commands can write `private`, so no link there is followed.
-fn copy_settings(real: &Path, private: &Path) {
-    if let Ok(mut settings) = File::open(real.join("config.toml"))
-        && fs::create_dir(private).is_ok()
+fn furnish(private: &Path, real: &Path) {
+    if fs::create_dir(private).is_ok()
+        && let Ok(mut settings) = File::open(real.join("config.toml"))
         && let Ok(mut copy) = File::create_new(private.join("config.toml"))
     {
         let _ = io::copy(&mut settings, &mut copy);

@@ -21,6 +21,7 @@ use super::evidence::{self, Scene};
 use super::jobs::{Shepherd, Started, watch};
 use super::output::{Output, PACE};
 use super::preparation::Prepared;
+use super::startup::Workspace;
 use crate::wire::Report;
 use crate::{Admission, CommandEvent, Control, Grant, HostRequest, Spawn, StartError, WriteError};
 
@@ -252,7 +253,7 @@ impl<'a> Running<'a> {
         let workspace = &self.front.workspace;
         if let Some(output) = self.output.take() {
             if code != 0 && self.tier != Tier::Unconfined {
-                self.explain_failure(&text::render(&String::from_utf8_lossy(&output.last(EXAMINED_OUTPUT))));
+                self.explain_failure(code, &text::render(&String::from_utf8_lossy(&output.last(EXAMINED_OUTPUT))));
             }
             output.finish();
         }
@@ -260,18 +261,21 @@ impl<'a> Running<'a> {
         self.tell(CommandEvent::Drained);
     }
 
-    fn explain_failure(&self, output: &str) {
-        let policy = &self.front.workspace.policy;
+    fn explain_failure(&self, code: i32, output: &str) {
+        let Workspace { policy, proxy, .. } = &self.front.workspace;
+        let network_remedy = if proxy.is_some() { evidence::ALLOW_HOST } else { evidence::ALLOW_NETWORK };
         let scene = Scene {
             rules: &self.rules,
             tier: self.tier,
             cwd: &self.spawn.cwd,
             is_read_only: !policy.may_write_workspace(),
-            has_network: policy.permissions.network == Network::Full,
+            network_remedy: (policy.permissions.network != Network::Full).then_some(network_remedy),
+            code,
         };
         let attempt =
             self.refusals.iter().find(|refusal| matches!(refusal, Refusal::Address(_))).map(evidence::of_refusal);
-        let printed = scene.examine(output).filter(|it| attempt.is_none() || it.evidence != crate::Evidence::Likely);
+        let mut printed = scene.examine(output);
+        printed.retain(|it| attempt.is_none() || it.evidence != crate::Evidence::Likely);
         attempt.into_iter().chain(printed).for_each(|denial| self.tell(CommandEvent::Denied(denial)));
     }
 

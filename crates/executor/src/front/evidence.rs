@@ -21,7 +21,11 @@ const NO_NETWORK: [&str; 6] = [
     "eai_again",
     "name or service not known",
 ];
-const NETWORK_REMEDY: &str = "--allow-host HOST";
+pub(super) const ALLOW_HOST: &str = "--allow-host HOST";
+pub(super) const ALLOW_NETWORK: &str = "-c sandbox_workspace_write.network_access=true";
+/// A shell's exit code for a file that it may not run, of which it also says "permission denied".
+const NOT_EXECUTABLE: i32 = 126;
+const MOST_DENIALS: usize = 3;
 /// Of lines that sound like a refusal, counted from the end.
 const LINES_EXAMINED: usize = 20;
 
@@ -30,7 +34,9 @@ pub(super) struct Scene<'a> {
     pub(super) tier: Tier,
     pub(super) cwd: &'a Path,
     pub(super) is_read_only: bool,
-    pub(super) has_network: bool,
+    /// None where the command had the network.
+    pub(super) network_remedy: Option<&'static str>,
+    pub(super) code: i32,
 }
 
 pub(super) fn of_refusal(refusal: &Refusal) -> Denial {
@@ -43,34 +49,44 @@ pub(super) fn of_refusal(refusal: &Refusal) -> Denial {
         Refusal::Address(address) => (
             Evidence::Observed,
             format!("The sandbox refused a direct connection to {address}. Only its HTTP proxy leads outside."),
-            NETWORK_REMEDY.into(),
+            ALLOW_HOST.into(),
         ),
     };
     Denial { evidence, message, remedy }
 }
 
 impl Scene<'_> {
-    pub(super) fn examine(&self, output: &str) -> Option<Denial> {
+    pub(super) fn examine(&self, output: &str) -> Vec<Denial> {
         let says = |text: &str, phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
         let lines = output.lines().rev().map(|line| (line, line.to_lowercase()));
         let suspect =
             lines.filter(|(_, lower)| says(lower, &READ_ONLY) || says(lower, &REFUSED) || says(lower, &MISSING));
-        let observed = suspect.take(LINES_EXAMINED).find_map(|(line, lower)| {
+        let observed = suspect.take(LINES_EXAMINED).filter_map(|(line, lower)| {
             // Mounts refuse a write as "read-only", and Landlock as "permission denied".
-            let is_write = says(&lower, &READ_ONLY) || (self.tier == Tier::Landlock && says(&lower, &REFUSED));
+            let is_landlocks = self.tier == Tier::Landlock && says(&lower, &REFUSED) && self.code != NOT_EXECUTABLE;
+            let is_write = says(&lower, &READ_ONLY) || is_landlocks;
             paths_in(line).into_iter().find_map(|name| self.verify(&resolve(&self.cwd.join(name)), is_write))
         });
-        observed.or_else(|| {
-            let lower = output.to_lowercase();
-            let (message, remedy) = match () {
-                () if says(&lower, &READ_ONLY[..1]) => ("The sandbox may have refused a write.", "--add-dir DIR"),
-                () if says(&lower, &NO_NETWORK) && !self.has_network => {
-                    ("The sandbox may have refused a connection.", NETWORK_REMEDY)
-                }
-                () => return None,
-            };
-            Some(Denial { evidence: Evidence::Likely, message: message.into(), remedy: remedy.into() })
-        })
+        // One for each remedy says all that the reader can act on.
+        let mut denials: Vec<Denial> = Vec::new();
+        for denial in observed {
+            if denials.len() < MOST_DENIALS && denials.iter().all(|known| known.remedy != denial.remedy) {
+                denials.insert(0, denial);
+            }
+        }
+        if !denials.is_empty() {
+            return denials;
+        }
+        let lower = output.to_lowercase();
+        let (refused, remedy) = match self.network_remedy {
+            _ if says(&lower, &READ_ONLY[..1]) => {
+                ("a write", if self.is_read_only { "--sandbox workspace-write" } else { "--add-dir DIR" })
+            }
+            Some(remedy) if says(&lower, &NO_NETWORK) => ("a connection", remedy),
+            _ => return denials,
+        };
+        let message = format!("The sandbox may have refused {refused}.");
+        vec![Denial { evidence: Evidence::Likely, message, remedy: remedy.into() }]
     }
 
     /// A denial, if the policy refuses `path` and the host would not.
@@ -132,8 +148,15 @@ mod tests {
             (Tier::Landlock, "/bin/cat: ./mode-000: Permission denied", None),
             (Tier::Namespaces, "ls: cannot access '../gone': No such file or directory", None),
         ] {
-            let scene = Scene { rules: &rules, tier, cwd: &cwd, is_read_only: false, has_network: false };
-            assert_eq!(scene.examine(output).map(|denial| denial.evidence), expected, "{output}");
+            let scene = Scene {
+                rules: &rules,
+                tier,
+                cwd: &cwd,
+                is_read_only: false,
+                network_remedy: Some(ALLOW_HOST),
+                code: 1,
+            };
+            assert_eq!(scene.examine(output).first().map(|denial| denial.evidence), expected, "{output}");
         }
     }
 }

@@ -89,7 +89,7 @@ impl Guard {
             return report;
         }
         let kept = workspace.policy.state.join(format!("tampered/{}-{:04x}", workspace.thread_id, fastrand::u16(..)));
-        let is_kept = changed.iter().all(|path| keep(&kept, path, now.get(*path)));
+        let is_kept = changed.iter().filter(|path| keep(&kept, path, now.get(**path))).count() > 0;
         let originals = changed.iter().filter_map(|path| match before.get(*path) {
             None => Some((path.into(), None)),
             Some(seen) => Some((path.into(), Some(Entry::clone(seen.entry.as_ref()?)))),
@@ -150,11 +150,10 @@ fn scan(tops: &BTreeSet<PathBuf>, earlier: &Snapshot) -> Snapshot {
     snapshot
 }
 
+/// Returns whether there was a file, and it has been copied.
 fn keep(folder: &Path, path: &Path, seen: Option<&Seen>) -> bool {
+    let Some(Entry::File { bytes, .. }) = seen.and_then(|seen| seen.entry.as_deref()) else { return false };
     let copy = folder.join(path.strip_prefix("/").unwrap_or(path));
-    let has_folder = DirBuilder::new().recursive(true).mode(0o700).create(copy.parent().unwrap_or(folder)).is_ok();
-    match seen.and_then(|seen| seen.entry.as_deref()) {
-        Some(Entry::File { bytes, .. }) => has_folder && fs::write(copy, bytes).is_ok(),
-        _ => has_folder,
-    }
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(copy.parent().unwrap_or(folder));
+    made.and_then(|()| fs::write(copy, bytes)).is_ok()
 }

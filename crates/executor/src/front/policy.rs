@@ -231,7 +231,8 @@ impl Policy {
 
 /// Never widens. A link is kept in place, and what it leads to is restricted.
 fn restrict(rules: &mut Rules, path: &Path, access: Access) {
-    let (link, real) = (resolve_parent(path), resolve(path));
+    let real = resolve(path);
+    let link = if real == path { real.clone() } else { resolve_parent(path) };
     if link != real {
         rules.set(&link, rules.access(&link).max(Access::Read));
     }

@@ -7,7 +7,8 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
-use rustix::fs::OFlags;
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 const FILE_LIMIT: u64 = 64 << 20;
@@ -91,6 +92,9 @@ pub(super) fn restore(entries: &[(RawPath, Option<Entry>)]) -> Result<()> {
 
 /// An absolute path with every link followed, as far as it exists.
 pub(crate) fn resolve(path: &Path) -> PathBuf {
+    if has_no_links(path) {
+        return path.components().collect();
+    }
     let mut pending: Vec<OsString> = path.iter().rev().map(Into::into).collect();
     let (mut real, mut links) = (PathBuf::new(), 0);
     while let Some(part) = pending.pop() {
@@ -108,6 +112,12 @@ pub(crate) fn resolve(path: &Path) -> PathBuf {
         }
     }
     real
+}
+
+/// One system call answers for most paths, of which each command's rules have dozens.
+fn has_no_links(path: &Path) -> bool {
+    let open = || openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+    path.components().all(|part| part != Component::ParentDir) && matches!(open(), Ok(_) | Err(Errno::NOENT))
 }
 
 /// Like [`resolve`], but a link at the very end stays.

@@ -76,10 +76,9 @@ pub(crate) fn apply(rules: &Rules) -> Result<()> {
 
 /// What is to cover `path`, or nothing if there is no such path.
 fn prepare(path: &Path, access: Access) -> Result<Option<Tree>> {
-    let source = match (access, path.is_dir()) {
-        _ if path.symlink_metadata().is_err() => return Ok(None),
-        (Access::Deny, true) => Path::new(FOLDER_MASK),
-        (Access::Deny, false) => Path::new(FILE_MASK),
+    let Ok(metadata) = path.symlink_metadata() else { return Ok(None) };
+    let source = match access {
+        Access::Deny => Path::new(if metadata.is_dir() { FOLDER_MASK } else { FILE_MASK }),
         _ => path,
     };
     let tree = Tree::copy(source)?;
