@@ -1,6 +1,7 @@
 //! What the server tells its client unasked.
 
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,17 @@ pub struct Event {
     #[serde(flatten)]
     pub notification: Notification,
     pub emitted_at_ms: i64,
+}
+
+impl Event {
+    pub fn now(notification: Notification) -> Self {
+        Self { seq: None, notification, emitted_at_ms: now_ms() }
+    }
+}
+
+/// The time as the protocol gives it.
+pub fn now_ms() -> i64 {
+    UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

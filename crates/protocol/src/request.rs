@@ -18,6 +18,16 @@ pub enum ServerRequest {
     FileApproval(FileApproval),
 }
 
+impl ServerRequest {
+    pub fn thread_id(&self) -> &str {
+        match self {
+            Self::CommandApproval(CommandApproval { scope, .. }) | Self::FileApproval(FileApproval { scope, .. }) => {
+                &scope.thread_id
+            }
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CommandApproval {

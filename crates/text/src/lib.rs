@@ -2,12 +2,14 @@
 
 mod decode;
 mod ends;
+mod fence;
 mod printable;
 mod render;
 mod secrets;
 
 pub use decode::{decode, read, read_file};
 pub use ends::{Ends, Excerpt};
+pub use fence::unfenced;
 pub use printable::printable;
 pub use render::render;
 pub use secrets::{MaskedStream, Secrets};

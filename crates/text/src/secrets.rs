@@ -15,7 +15,8 @@ impl Secrets {
     pub fn add(&self, value: &str) {
         let value = value.trim();
         // As it is, as a terminal prints it, and as JSON quotes it.
-        let spellings = [value.to_owned(), value.replace('\n', "\r\n"), value.escape_debug().to_string().replace("\\'", "'")];
+        let spellings =
+            [value.to_owned(), value.replace('\n', "\r\n"), value.escape_debug().to_string().replace("\\'", "'")];
         let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
         for spelling in spellings.map(String::into_bytes) {
             if value.len() >= SHORTEST && !known.contains(&spelling) {
@@ -111,7 +112,8 @@ mod tests {
         assert_eq!(whole, format!("postgres {short}{short} sk-0 {short}******* ü {short}"));
         for size in 1..text.len() {
             let mut stream = secrets().stream();
-            let mut masked: Vec<u8> = text.as_bytes().chunks(size).flat_map(|it| stream.push(0, it.to_vec()).1).collect();
+            let mut masked: Vec<u8> =
+                text.as_bytes().chunks(size).flat_map(|it| stream.push(0, it.to_vec()).1).collect();
             masked.extend(stream.finish());
             assert_eq!(String::from_utf8(masked).unwrap(), whole, "in pieces of {size}");
         }

@@ -1,0 +1,104 @@
+//! Getting permission for what the sandbox would refuse.
+
+mod gate;
+mod reviewer;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use executor::Grant;
+use model::Usage;
+use protocol::{Approval, ApprovalPolicy, Decision, Reviewer, ServerRequest};
+use tokio::sync::watch;
+
+pub(crate) use self::gate::Gate;
+use self::reviewer::AutoReviewer;
+use crate::Listener;
+use crate::error::Stop;
+use crate::thread::Thread;
+
+/// What has been approved for as long as the thread is open.
+#[derive(Default)]
+pub(crate) struct Grants {
+    /// Each with its shell and its working directory.
+    pub commands: HashSet<(String, PathBuf, PathBuf, Grant)>,
+    pub paths: HashSet<PathBuf>,
+}
+
+/// Asks without holding the thread, so that a patch or a connection can wait while the turn goes on.
+pub(crate) struct Approver {
+    judge: Judge,
+    is_stopping: watch::Receiver<bool>,
+}
+
+enum Judge {
+    Nobody,
+    Client(Arc<dyn Listener>),
+    Model(AutoReviewer),
+}
+
+pub(crate) struct Ruling {
+    decision: Decision,
+    /// Why it is a refusal, if it is one.
+    why: String,
+    usage: Option<Usage>,
+}
+
+impl Ruling {
+    fn decline(why: impl Into<String>) -> Self {
+        Self { decision: Decision::Decline, why: why.into(), usage: None }
+    }
+
+    pub(crate) fn is_accepted(&self) -> bool {
+        matches!(self.decision, Decision::Accept | Decision::AcceptForSession)
+    }
+
+    pub(crate) fn is_for_thread(&self) -> bool {
+        self.decision == Decision::AcceptForSession
+    }
+}
+
+impl Approver {
+    /// `patch` is for a judge that cannot see the item.
+    pub(crate) async fn ask(&self, request: ServerRequest, patch: Option<&str>) -> Ruling {
+        let ruling = async {
+            match &self.judge {
+                Judge::Nobody => Ruling::decline("the approval policy is `never`"),
+                Judge::Model(reviewer) => reviewer.judge(&request, patch).await,
+                Judge::Client(listener) => {
+                    let approval = listener.ask(request).await.and_then(|answer| serde_json::from_value(answer).ok());
+                    let decision = approval.map_or(Decision::Decline, |Approval { decision }| decision);
+                    Ruling { decision, ..Ruling::decline("approval was not given") }
+                }
+            }
+        };
+        let mut is_stopping = self.is_stopping.clone();
+        tokio::select! {
+            biased;
+            _ = is_stopping.wait_for(|is_stopping| *is_stopping) => Ruling::decline("the turn was stopped"),
+            ruling = ruling => ruling,
+        }
+    }
+}
+
+impl Thread {
+    pub(crate) fn approver(&self) -> Approver {
+        let settings = &self.setup.settings;
+        let judge = match (settings.approval_policy, settings.reviewer) {
+            (ApprovalPolicy::Never, _) => Judge::Nobody,
+            (_, Reviewer::User) => Judge::Client(Arc::clone(&self.log.listener)),
+            (_, Reviewer::AutoReview) => Judge::Model(AutoReviewer::new(&self.setup, &self.log.memory().requests)),
+        };
+        Approver { judge, is_stopping: self.is_stopping.subscribe() }
+    }
+
+    /// Takes a ruling's effects on the turn, and fails with its reason if it is a refusal.
+    pub(crate) fn heed(&mut self, ruling: &Ruling) -> Result<(), String> {
+        ruling.usage.into_iter().for_each(|usage| self.count_usage(usage));
+        if ruling.decision == Decision::Cancel {
+            self.stop(Stop::Interrupted);
+        }
+        if ruling.is_accepted() { Ok(()) } else { Err(self.secrets.mask(ruling.why.clone())) }
+    }
+}

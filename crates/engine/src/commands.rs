@@ -1,0 +1,190 @@
+//! A command as its client sees it: an item that starts, streams, may be refused things, and ends once.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use executor::{Grant, HostRequest, Spawn};
+use process::{End, Event, Hosts, Launch};
+use protocol::{
+    ApprovalPolicy, CommandAction, CommandApproval, CommandExecution, Delta, Detail, ItemStatus, Network,
+    NetworkContext, NetworkProtocol, Notification, SandboxMode, Scope, ServerRequest,
+};
+use tokio::task::AbortHandle;
+
+use crate::journal::Record;
+use crate::now_ms;
+use crate::thread::{Job, Thread};
+
+/// A command whose tree still has processes.
+pub(crate) struct Tracked {
+    pub item_id: Arc<str>,
+    scope: Scope,
+    spawn: Spawn,
+    approvals: Vec<AbortHandle>,
+}
+
+impl Thread {
+    pub(crate) fn start_command_item(&mut self, item_id: &str, spawn: &Spawn) {
+        let execution = CommandExecution {
+            command: command_line(spawn),
+            cwd: spawn.cwd.clone(),
+            status: ItemStatus::InProgress,
+            command_actions: vec![CommandAction::Unknown { command: spawn.script.clone() }],
+            aggregated_output: None,
+            exit_code: None,
+            duration_ms: None,
+            process_id: Some(self.processes.next_id().to_string()),
+        };
+        self.log.start_item(&self.scope, item_id, Detail::CommandExecution(execution));
+    }
+
+    /// Ends the item of a command that has not run.
+    pub(crate) fn reject_command(&mut self, item_id: &str, status: ItemStatus, why: &str) {
+        self.log.complete_item(item_id, |detail| {
+            if let Detail::CommandExecution(it) = detail {
+                (it.status, it.aggregated_output, it.process_id) = (status, Some(why.into()), None);
+            }
+        });
+    }
+
+    /// Starts the command of an open item, or else ends that item and says why.
+    pub(crate) async fn launch(&mut self, item_id: &str, spawn: Spawn) -> Result<u64, String> {
+        // A command runs only once it is in the journal.
+        let launched = match self.check().and(self.executor().await) {
+            Ok(executor) => {
+                let (script, terminal, hosts) = (spawn.script.clone(), spawn.terminal, self.hosts_for(spawn.grant));
+                let launch = Launch { script, terminal, hosts, attachment: None };
+                self.processes.start(launch, |id| executor.spawn(id, spawn.clone())).map_err(|error| error.to_string())
+            }
+            Err(stop) => {
+                self.stop(stop);
+                Err("the turn was stopped before it started".into())
+            }
+        };
+        let id = launched.inspect_err(|why| self.reject_command(item_id, ItemStatus::Failed, why))?;
+        let tracked = Tracked { item_id: item_id.into(), scope: self.scope.clone(), spawn, approvals: Vec::new() };
+        self.commands.insert(id, tracked);
+        Ok(id)
+    }
+
+    /// Waits for a command on the turn's behalf. If the turn stops, so does the command.
+    pub(crate) async fn await_command(
+        &mut self,
+        id: u64,
+        call: process::Call,
+    ) -> Result<process::View, process::Error> {
+        let max_tokens = call.max_tokens;
+        if let (Some(stdin), Some(command)) = (&call.input, self.commands.get(&id)) {
+            self.log.tell(Notification::TerminalInteraction {
+                scope: command.scope.clone(),
+                item_id: command.item_id.to_string(),
+                process_id: id.to_string(),
+                stdin: stdin.clone(),
+            });
+        }
+        let attending = self.processes.attend(id, call);
+        let view = match self.attend(attending).await {
+            Ok(view) => view,
+            Err(_) => {
+                self.processes.terminate(id, "Interrupted: the turn was stopped, and this command with it.");
+                self.hear_until(|thread| thread.processes.live().iter().all(|(live, _)| *live != id)).await;
+                self.processes
+                    .attend(id, process::Call { input: Some(String::new()), yield_ms: None, max_tokens })
+                    .await
+            }
+        };
+        self.catch_up();
+        view
+    }
+
+    pub(crate) fn stop_processes(&mut self, leave_running: bool) {
+        for id in self.commands.keys() {
+            match leave_running {
+                true => self.processes.release(*id),
+                false => self.processes.terminate(*id, "Stopped: it was still running when its thread ended."),
+            }
+        }
+    }
+
+    pub(crate) fn pass_on_exits(&mut self) {
+        self.catch_up();
+        for exit in self.processes.take_unseen_exits(self.output_budget(None)) {
+            self.log.record(Record::Note(exit));
+        }
+    }
+
+    pub(crate) fn has_full_access(&self) -> bool {
+        self.setup.settings.permissions.mode == SandboxMode::DangerFullAccess
+    }
+
+    pub(crate) fn on_process(&mut self, id: u64, event: Event) {
+        let Some(command) = self.commands.get_mut(&id) else { return };
+        let (scope, item_id) = (command.scope.clone(), Arc::clone(&command.item_id));
+        match event {
+            Event::Output(delta) => self.log.tell(Notification::OutputDelta(Delta { scope, item_id, delta })),
+            Event::HostWanted(request) => self.ask_for_host(id, request),
+            Event::Refused(denial) => {
+                if self.log.memory().open_items.iter().all(|(_, item)| *item.id != *item_id) {
+                    self.log.warn(format!("A background job of process {id} was refused: {}", denial.message));
+                }
+                self.log.refused(&scope, &item_id, denial.message, denial.remedy);
+            }
+            Event::Ended(End { exit_code, output, duration, is_success }) => {
+                command.approvals.drain(..).for_each(|approval| approval.abort());
+                self.log.complete_item(&item_id, |detail| {
+                    let Detail::CommandExecution(it) = detail else { return };
+                    it.status = if is_success { ItemStatus::Completed } else { ItemStatus::Failed };
+                    (it.exit_code, it.aggregated_output) = (exit_code, Some(output));
+                    it.duration_ms = Some(duration.as_millis() as u64);
+                });
+            }
+            Event::Gone => drop(self.commands.remove(&id)),
+        }
+    }
+
+    fn hosts_for(&self, grant: Grant) -> Hosts {
+        let settings = &self.setup.settings;
+        let may_ask = settings.approval_policy != ApprovalPolicy::Never;
+        match settings.permissions.network {
+            Network::Allowlist { .. } if may_ask => Hosts::Ask,
+            Network::Allowlist { .. } => Hosts::Listed,
+            // An approved `git push` has `.git` and nothing more, so its host is a question of its own.
+            _ if may_ask && matches!(grant, Grant::Git { .. }) => Hosts::Ask,
+            _ => Hosts::Offline,
+        }
+    }
+
+    fn ask_for_host(&mut self, process: u64, HostRequest { ticket, host, is_tunnel, .. }: HostRequest) {
+        let approver = self.approver();
+        let Some(command) = self.commands.get_mut(&process) else { return };
+        let protocol = if is_tunnel { NetworkProtocol::Https } else { NetworkProtocol::Http };
+        let reason = format!("This command wants to connect to {host}.");
+        let mut request = approval_request(&command.scope, &command.item_id, &command.spawn, reason);
+        request.network_approval_context = Some(NetworkContext { host, protocol });
+        command.approvals.push(self.jobs.spawn(async move {
+            Job::HostJudged {
+                process,
+                ticket,
+                ruling: approver.ask(ServerRequest::CommandApproval(request), None).await,
+            }
+        }));
+    }
+}
+
+pub(crate) fn approval_request(scope: &Scope, item_id: &str, spawn: &Spawn, reason: String) -> CommandApproval {
+    CommandApproval {
+        scope: scope.clone(),
+        item_id: item_id.into(),
+        started_at_ms: now_ms(),
+        command: command_line(spawn),
+        cwd: spawn.cwd.clone(),
+        reason,
+        command_actions: vec![CommandAction::Unknown { command: spawn.script.clone() }],
+        network_approval_context: None,
+    }
+}
+
+fn command_line(Spawn { shell, script, .. }: &Spawn) -> String {
+    let words = [&*Path::to_string_lossy(shell), "-c", script];
+    shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
+}

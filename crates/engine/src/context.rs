@@ -1,0 +1,73 @@
+//! What the model is told about its place of work, apart from the user's requests.
+
+use std::path::Path;
+
+use protocol::{ApprovalPolicy, Network, SandboxMode};
+
+use crate::journal::{Prompt, Record};
+use crate::thread::Thread;
+use crate::tools;
+
+impl Thread {
+    /// Fixes the prompt if this is the first turn, and tells the model each standing fact that is new or has changed.
+    pub(crate) fn brief_model(&mut self) {
+        if self.log.memory().prompt.is_none() {
+            let instructions = self.setup.config.instructions.as_deref().unwrap_or(include_str!("prompts/agent.md"));
+            let prompt =
+                Prompt { instructions: self.secrets.mask(instructions.into()), tools: tools::offered(&self.setup) };
+            self.log.record(Record::Prompt(prompt));
+        }
+        for (topic, text) in [("environment", self.environment()), ("instructions", self.standing_instructions())] {
+            let told = self.log.memory().context.iter().find(|(known, _)| known == topic).map(|(_, text)| text);
+            let body = if text.is_empty() { "There are none any more." } else { text.trim_end() };
+            let message = self.secrets.mask(format!("<{topic}>\n{body}\n</{topic}>"));
+            if told.map_or(!text.is_empty(), |told| *told != message) {
+                self.log.record(Record::Context { topic: topic.into(), text: message });
+            }
+        }
+    }
+
+    /// From the most general to the nearest.
+    pub(crate) fn instruction_files(&self) -> impl Iterator<Item = (&Path, &str)> {
+        let files = self.setup.config.home_instructions.iter().chain(&self.workspace.welcome.survey.instructions);
+        files.map(|(path, text)| (path.as_path(), text.as_str()))
+    }
+
+    fn standing_instructions(&self) -> String {
+        let files = self.instruction_files().map(|(path, text)| format!("From {}:\n{}", path.display(), text.trim()));
+        self.setup.config.developer_instructions.iter().cloned().chain(files).collect::<Vec<_>>().join("\n\n")
+    }
+
+    fn environment(&self) -> String {
+        let (welcome, settings) = (&self.workspace.welcome, &self.setup.settings);
+        let mut lines = vec![
+            format!("Working directory: {}", welcome.cwd.display()),
+            format!("Shell: {}", welcome.shell.display()),
+            format!("Date: {}", jiff::Timestamp::now().strftime("%F")),
+        ];
+        if settings.permissions.mode != SandboxMode::DangerFullAccess {
+            let writable: Vec<_> = welcome.writable.iter().map(|path| path.to_string_lossy()).collect();
+            let git = if settings.allow_git {
+                "writable only for plain git add, rm, mv, commit and switch -c"
+            } else {
+                "read-only"
+            };
+            lines.push(match settings.permissions.mode {
+                SandboxMode::ReadOnly if writable.is_empty() => "Sandbox: files are read-only".into(),
+                _ => format!("Sandbox: you can write only in {}; .git is {git}", writable.join(", ")),
+            });
+            lines.push(match &settings.permissions.network {
+                Network::Offline => "Network: none, but for servers that you start".into(),
+                Network::Allowlist { allow, .. } => format!("Network: only {}", allow.join(", ")),
+                Network::Full => "Network: open".into(),
+            });
+            if settings.approval_policy == ApprovalPolicy::Never {
+                lines.push("Approvals: none will be given, so do not ask".into());
+            }
+        }
+        if !self.setup.withheld.is_empty() {
+            lines.push(format!("Secret variables that commands do not get: {}", self.setup.withheld.join(", ")));
+        }
+        lines.join("\n")
+    }
+}

@@ -1,0 +1,88 @@
+//! Record, then tell: the one way by which anything enters a thread's journal, its memory or its client.
+
+use std::sync::Arc;
+
+use protocol::{Class, Detail, Event, Item, ItemStatus, Notification, Scope};
+use store::Journal;
+
+use super::turn_items::TurnItems;
+use super::{Memory, Record};
+use crate::{Listener, now_ms};
+
+pub(crate) struct Log {
+    pub thread_id: Arc<str>,
+    pub journal: Journal,
+    pub listener: Arc<dyn Listener>,
+    memory: Memory,
+    items: TurnItems,
+    /// The first write that failed. Work goes on far enough to end the turn with it.
+    fault: Option<store::Error>,
+}
+
+impl Log {
+    pub(crate) fn new(thread_id: Arc<str>, journal: Journal, memory: Memory, listener: Arc<dyn Listener>) -> Self {
+        Self { thread_id, journal, listener, memory, items: TurnItems::default(), fault: None }
+    }
+
+    pub(crate) fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    pub(crate) fn take_fault(&mut self) -> Option<store::Error> {
+        self.fault.take()
+    }
+
+    /// Whether it reached the journal.
+    pub(crate) fn record(&mut self, record: Record) -> bool {
+        let written = self.journal.append(&record);
+        self.memory.apply(record);
+        written.map_err(|fault| self.fault.get_or_insert(fault)).is_ok()
+    }
+
+    pub(crate) fn tell(&mut self, notification: Notification) {
+        let mut event = Event::now(notification);
+        if event.notification.class() == Class::Durable {
+            let seq = Some(self.memory.last_seq + 1);
+            // A number promises that the event can be read back.
+            event.seq = seq.filter(|_| self.record(Record::Event(Event { seq, ..event.clone() })));
+            self.items.observe(&mut event.notification);
+        }
+        self.listener.tell(event);
+    }
+
+    pub(crate) fn warn(&mut self, message: String) {
+        self.tell(Notification::Warning { thread_id: self.thread_id.to_string(), message });
+    }
+
+    pub(crate) fn refused(&mut self, scope: &Scope, item_id: &str, message: String, remedy: String) {
+        self.tell(Notification::Refused { scope: scope.clone(), item_id: item_id.into(), message, remedy });
+    }
+
+    pub(crate) fn start_item(&mut self, scope: &Scope, id: &str, detail: Detail) {
+        let item = Arc::new(Item { id: id.into(), detail });
+        self.tell(Notification::ItemStarted { scope: scope.clone(), item, started_at_ms: now_ms() });
+    }
+
+    /// Does nothing for an item that is not open, so none ends twice.
+    pub(crate) fn complete_item(&mut self, id: &str, finish: impl FnOnce(&mut Detail)) {
+        let Some((scope, item)) = self.memory.open_items.iter().find(|(_, item)| item.id == id) else { return };
+        let (scope, mut item) = (scope.clone(), Item::clone(item));
+        finish(&mut item.detail);
+        self.tell(Notification::ItemCompleted { scope, item: Arc::new(item), completed_at_ms: now_ms() });
+    }
+
+    /// Ends the open items that nothing is working on any more.
+    pub(crate) fn abandon_items(&mut self, why: &str, is_attended: impl Fn(&str) -> bool) {
+        let open: Vec<_> = self.memory.open_items.iter().map(|(_, item)| item.id.clone()).collect();
+        for id in open.iter().filter(|id| !is_attended(id)) {
+            self.complete_item(id, |detail| match detail {
+                Detail::UserMessage { .. } | Detail::Reasoning { .. } => {}
+                Detail::AgentMessage(message) => message.abandoned = true,
+                Detail::CommandExecution(it) => {
+                    (it.status, it.aggregated_output) = (ItemStatus::Failed, Some(why.into()))
+                }
+                Detail::FileChange(it) => (it.status, it.error) = (ItemStatus::Failed, Some(why.into())),
+            });
+        }
+    }
+}

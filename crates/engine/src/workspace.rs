@@ -1,0 +1,54 @@
+//! A thread's executor, which is started again whenever it is needed and not there.
+
+use executor::{Executor, Hello, Link, News, Welcome};
+use text::Secrets;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::error::Stop;
+use crate::thread::Thread;
+
+pub(crate) struct Workspace {
+    /// As the latest executor found it.
+    pub welcome: Welcome,
+    pub news: UnboundedReceiver<News>,
+    news_sender: UnboundedSender<News>,
+    current: Option<(Hello, Executor)>,
+}
+
+impl Workspace {
+    pub(crate) async fn open(hello: Hello, secrets: Secrets) -> Result<Self, executor::Error> {
+        let (news_sender, news) = unbounded_channel();
+        let (executor, welcome) = Link::open(&hello)?.ready(secrets, news_sender.clone()).await?;
+        Ok(Self { welcome, news, news_sender, current: Some((hello, executor)) })
+    }
+
+    pub(crate) fn executor(&self) -> Option<Executor> {
+        self.current.as_ref().map(|(_, executor)| executor.clone()).filter(Executor::is_alive)
+    }
+
+    pub(crate) fn give_up(&mut self) -> Option<Executor> {
+        self.current.take().map(|(_, executor)| executor).filter(Executor::is_alive)
+    }
+}
+
+impl Thread {
+    /// An executor under the present settings. Commands keep an earlier one up for as long as they run.
+    pub(crate) async fn executor(&mut self) -> Result<Executor, Stop> {
+        let hello = self.setup.hello(&self.log.thread_id);
+        if let Some((current, executor)) = &self.workspace.current
+            && *current == hello
+            && executor.is_alive()
+        {
+            return Ok(executor.clone());
+        }
+        let ready = Link::open(&hello)?.ready(self.secrets.clone(), self.workspace.news_sender.clone());
+        let (executor, welcome) = self.attend(ready).await??;
+        for warning in welcome.survey.warnings.iter().filter(|it| !self.workspace.welcome.survey.warnings.contains(it))
+        {
+            self.log.warn(warning.clone());
+        }
+        self.workspace.welcome = welcome;
+        self.workspace.current = Some((hello, executor.clone()));
+        Ok(executor)
+    }
+}
