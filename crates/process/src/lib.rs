@@ -14,6 +14,8 @@ mod remnant;
 mod screen;
 mod table;
 mod task;
+#[cfg(test)]
+mod tests;
 mod view;
 
 pub use api::{Call, End, Event, Hosts, Launch};
