@@ -22,7 +22,7 @@ pub struct Cli {
 pub enum Command {
     /// Do one task, print the answer and exit
     #[command(alias = "e")]
-    Exec(Workspace),
+    Exec(crate::exec::Exec),
     /// Check the sandbox, the configuration and the key
     Doctor(Workspace),
     /// Run one command in the sandbox, as the agent would
@@ -35,7 +35,7 @@ impl Cli {
         let workspace = match &mut self.command {
             Command::Doctor(workspace) => workspace,
             Command::Sandbox(sandbox) => &mut sandbox.workspace,
-            Command::Exec(workspace) => workspace,
+            Command::Exec(exec) => &mut exec.workspace,
         };
         workspace.earlier_overrides = self.overrides.assignments().collect();
         self.command

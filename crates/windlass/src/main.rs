@@ -2,7 +2,11 @@
 
 mod cli;
 mod doctor;
+mod exec;
+mod local_model;
+mod logs;
 mod sandbox;
+mod unsupported;
 
 use std::env;
 use std::io::{self, Write};
@@ -44,9 +48,11 @@ fn apply_patch(patch: Option<String>) -> Result<()> {
 }
 
 fn run() -> Result<ExitCode> {
-    match Cli::parse().into_command() {
+    let command = Cli::parse().into_command();
+    logs::start()?;
+    match command {
         Command::Doctor(workspace) => doctor::run(&workspace),
         Command::Sandbox(arguments) => sandbox::run(&arguments),
-        Command::Exec(workspace) => workspace.sources().and(workspace.cwd()).map(|_| ExitCode::FAILURE),
+        Command::Exec(exec) => exec.run(),
     }
 }

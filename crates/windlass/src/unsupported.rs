@@ -1,0 +1,70 @@
+//! What `codex exec` takes and windlass does not. Each is refused by name, so that no script runs on without it.
+
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches};
+
+const NOT_YET: &str = "this version does not have it yet";
+const HOSTED: &str = "windlass has no hosted or remote service";
+
+/// Each with its spellings, the long one first, and the reason.
+const UNSUPPORTED: &[(&[&str], &str)] = &[
+    (&["resume"], NOT_YET),
+    (&["fork"], NOT_YET),
+    (&["review"], NOT_YET),
+    (&["--image", "-i"], NOT_YET),
+    (&["--output-schema"], NOT_YET),
+    (&["--worktree"], NOT_YET),
+    (&["--thread-id"], NOT_YET),
+    (&["--summary"], NOT_YET),
+    (&["--timeout"], NOT_YET),
+    (&["--max-steps"], NOT_YET),
+    (&["--max-tokens"], NOT_YET),
+    (&["--max-cost"], NOT_YET),
+    (&["--verify"], NOT_YET),
+    (&["--protect"], NOT_YET),
+    (&["--cloud"], HOSTED),
+    (&["--env"], HOSTED),
+    (&["--remote"], HOSTED),
+    (&["--remote-auth-token-env"], HOSTED),
+    (&["--cyber-access-program"], HOSTED),
+    (&["--dangerously-bypass-hook-trust"], "windlass runs no hooks"),
+    (&["--full-auto"], "use `--sandbox workspace-write`"),
+    (&["--ask-for-approval", "-a"], "exec never waits for a person. To have a model decide, use --approve-for-me"),
+];
+
+pub struct Unsupported;
+
+impl Args for Unsupported {
+    fn augment_args(command: Command) -> Command {
+        UNSUPPORTED.iter().fold(command, |command, (spellings, _)| {
+            let name = spellings[0];
+            let anything = Arg::new(name).hide(true).action(ArgAction::Append).num_args(0..);
+            match name.strip_prefix("--") {
+                Some(long) => {
+                    command.arg(anything.long(long).short(spellings.get(1).and_then(|short| short.chars().last())))
+                }
+                None => command.subcommand(Command::new(name).hide(true).arg(anything.allow_hyphen_values(true))),
+            }
+        })
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Unsupported {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, Error> {
+        let is_used = |name| matches.subcommand_name() == Some(name) || matches.ids().any(|id| id == name);
+        UNSUPPORTED.iter().find(|(spellings, _)| is_used(spellings[0])).map_or(Ok(Self), |(spellings, reason)| {
+            Err(Error::raw(
+                ErrorKind::UnknownArgument,
+                format!("`{}` is not supported: {reason}.", spellings.join("` or `")),
+            ))
+        })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), Error> {
+        Self::from_arg_matches(matches).map(drop)
+    }
+}
