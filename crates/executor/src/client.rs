@@ -120,10 +120,13 @@ impl Link {
             frame::await_greeting(&mut link).await?;
             frame::read::<Result<Welcome, String>>(&mut link).await
         });
-        let welcome = match welcome.await.unwrap_or_else(|_| Err(io::Error::other("it did not answer in 30 s"))) {
+        let mut welcome = match welcome.await.unwrap_or_else(|_| Err(io::Error::other("it did not answer in 30 s"))) {
             Ok(welcome) => welcome.map_err(Error::Refused)?,
             Err(error) => return Err(self.explain(error).await),
         };
+        for (_, text) in &mut welcome.survey.instructions {
+            *text = secrets.mask(std::mem::take(text));
+        }
         let (errands, inbox) = unbounded_channel();
         let (commands, questions) = Default::default();
         let router = Router { link: self, errands: errands.downgrade(), secrets, news, commands, questions };

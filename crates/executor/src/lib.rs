@@ -27,10 +27,18 @@ fn own_program() -> std::process::Command {
 /// The flag that would let commands write `path`, whose nearest existing ancestor, or itself, is `existing`.
 pub fn remedy_for_write(path: &Path, existing: &Path, workspace: &Path, is_read_only: bool) -> String {
     let folder = if existing == path { path.parent().unwrap_or(path) } else { existing };
-    match () {
-        () if path.iter().any(|part| part == ".git") => "--allow-git".into(),
-        () if is_read_only => "--sandbox workspace-write".into(),
-        () if path.starts_with(workspace) => "a permission profile that lists the path".into(),
-        () => format!("--add-dir {}", folder.display()),
+    let folder = folder.to_string_lossy();
+    let add = format!("--add-dir {}", shlex::try_quote(&folder).unwrap_or_default());
+    let is_in_git = path.iter().any(|part| part == ".git");
+    // Whatever git is about to change, it locks first.
+    let is_routine = is_in_git && path.extension() == Some("lock".as_ref()) && !path.ends_with("config.lock");
+    let is_usually_writable = path.starts_with(workspace) || path.starts_with("/tmp");
+    match (is_routine, is_read_only, is_usually_writable) {
+        (true, true, _) => "--sandbox workspace-write --allow-git".into(),
+        (true, false, _) => "--allow-git".into(),
+        (_, true, true) if !is_in_git => "--sandbox workspace-write".into(),
+        (_, _, true) => "a permission profile that lists the path".into(),
+        (_, true, false) => format!("--sandbox workspace-write {add}"),
+        (_, false, false) => add,
     }
 }

@@ -10,8 +10,9 @@ pub(crate) type Variables = BTreeMap<OsString, OsString>;
 
 const SECRET: [&str; 6] = ["*SECRET*", "*PASSW*", "*KEY", "*TOKEN", "*_PASS", "*_PAT"];
 const CORE: [&str; 10] = ["HOME", "LANG", "LC_*", "LOGNAME", "PATH", "SHELL", "TEMP", "TMP", "TMPDIR", "USER"];
-/// State of the shell that we were started from, files that a shell would source, and ways to the host's services.
-const NEVER: [&str; 9] = ["PWD", "OLDPWD", "SHLVL", "_", "BASH_ENV", "ENV", "BASH_FUNC_*", "SSH_AUTH_SOCK", "DBUS_*"];
+/// State of the shell that we were started from, and files that a shell would source.
+const NEVER: [&str; 7] = ["PWD", "OLDPWD", "SHLVL", "_", "BASH_ENV", "ENV", "BASH_FUNC_*"];
+const HOST_SERVICES: [&str; 2] = ["SSH_AUTH_SOCK", "DBUS_*"];
 /// Nothing may wait for a person who is not there.
 const UNATTENDED: [(&str, &str); 14] = [
     ("PAGER", "cat"),
@@ -66,13 +67,22 @@ pub(crate) fn select(all: Variables, policy: &EnvironmentPolicy) -> (Variables, 
     (kept, secret.into_values().filter_map(|value| value.into_string().ok()).collect())
 }
 
+/// A confined program does better not to know of a service than to be refused by it.
+pub(crate) fn forget_host_services(variables: &mut Variables, policy: &EnvironmentPolicy) {
+    variables.retain(|name, _| {
+        let name = name.to_string_lossy();
+        !matches(&HOST_SERVICES, &name) || matches(&policy.pass, &name) || policy.set.contains_key(&*name)
+    });
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn kept(policy: &EnvironmentPolicy) -> String {
         let names = "AWS_SECRET_ID db_password GH_PAT HOME MINE NPM_TOKEN PATTERN SSH_AUTH_SOCK TOKENIZERS";
-        let (kept, _) = select(names.split(' ').map(|name| (name.into(), "v".into())).collect(), policy);
+        let (mut kept, _) = select(names.split(' ').map(|name| (name.into(), "v".into())).collect(), policy);
+        forget_host_services(&mut kept, policy);
         names.split(' ').filter(|name| kept.contains_key(OsStr::new(name))).collect::<Vec<_>>().join(" ")
     }
 

@@ -51,7 +51,7 @@ pub(crate) fn run(job: &Job, streams: &Streams, proxy_port: Option<u16>, context
 fn confine(job: &Job, streams: &Streams, context: &Context, shepherd: &Channel) -> Result<()> {
     streams.adopt().context("cannot connect its standard streams")?;
     if context.abilities.tier != Tier::Unconfined {
-        privileges::drop(context.abilities.tier).context("cannot drop privileges")?;
+        privileges::drop().context("cannot drop privileges")?;
         landlock::restrict(&job.rules, context).context("cannot enter Landlock")?;
         if let Some(listener) = seccomp::install(context).context("cannot install the system call filter")? {
             shepherd.send(&Progress::Brokered, &[listener.as_fd()])?;

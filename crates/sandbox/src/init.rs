@@ -10,7 +10,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{DumpableBehavior, Pid, Signal, getpid, kill_process, set_child_subreaper};
 use serde::{Deserialize, Serialize};
 
-use crate::confine::{landlock, namespace};
+use crate::confine::{landlock, namespace, privileges};
 use crate::{Abilities, Channel, Hooks, Overlay, Report, Setup, Tier, shepherd, sys, tree};
 
 /// What init and everything below it know.
@@ -58,6 +58,7 @@ fn confine(context: &Context) -> Result<()> {
     close_standard_streams()?;
     // Commands run as the same user, and must not read our memory or environment.
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    privileges::bound().context("cannot drop privileges")?;
     match context.abilities.tier {
         Tier::Namespaces => namespace::furnish(&context.setup),
         _ => landlock::enter_shared_layer(context).context("cannot enter Landlock"),

@@ -11,6 +11,7 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Pid, Signal, WaitOptions, getegid, geteuid, kill_process, waitpid};
 
+use crate::confine::seccomp::LISTENER_TAKEN;
 use crate::init::{self, Context, Request};
 use crate::{Abilities, Channel, Hooks, Job, Overlay, Report, Tier, sys};
 
@@ -39,7 +40,14 @@ impl Sandbox {
     pub fn start(setup: &Setup, hooks: Hooks, proof: &Job) -> Result<(Self, Vec<u8>)> {
         let abilities = Abilities::probe(Tier::Namespaces);
         let attempt = |tier| {
-            Self::prove(Context { setup: setup.clone(), hooks, abilities: Abilities { tier, ..abilities } }, proof)
+            let prove = |broker| {
+                let abilities = Abilities { tier, broker, ..abilities };
+                Self::prove(Context { setup: setup.clone(), hooks, abilities }, proof)
+            };
+            prove(abilities.broker).or_else(|error| match error.to_string().contains(LISTENER_TAKEN) {
+                true => prove(false),
+                false => Err(error),
+            })
         };
         attempt(Tier::Namespaces).or_else(|first| {
             let remedy = Tier::REMEDY;

@@ -268,6 +268,7 @@ impl<'a> Running<'a> {
             rules: &self.rules,
             tier: self.tier,
             cwd: &self.spawn.cwd,
+            workspace: &policy.roots[0],
             is_read_only: !policy.may_write_workspace(),
             network_remedy: (policy.permissions.network != Network::Full).then_some(network_remedy),
             code,

@@ -33,6 +33,7 @@ pub(super) struct Scene<'a> {
     pub(super) rules: &'a Rules,
     pub(super) tier: Tier,
     pub(super) cwd: &'a Path,
+    pub(super) workspace: &'a Path,
     pub(super) is_read_only: bool,
     /// None where the command had the network.
     pub(super) network_remedy: Option<&'static str>,
@@ -98,7 +99,7 @@ impl Scene<'_> {
                 ("hides", "a permission profile that lists the path".to_owned())
             }
             Access::Read if is_write && host_allows(nearest, Mode::WRITE_OK) => {
-                ("does not allow writing", crate::remedy_for_write(path, nearest, self.cwd, self.is_read_only))
+                ("does not allow writing", crate::remedy_for_write(path, nearest, self.workspace, self.is_read_only))
             }
             _ => return None,
         };
@@ -152,6 +153,7 @@ mod tests {
                 rules: &rules,
                 tier,
                 cwd: &cwd,
+                workspace: &cwd,
                 is_read_only: false,
                 network_remedy: Some(ALLOW_HOST),
                 code: 1,

@@ -99,7 +99,8 @@ fn offer_patch_program(front: &Rc<Front>, variables: &mut Variables) -> io::Resu
 }
 
 fn confine(workspace: &Workspace, variables: &mut Variables) {
-    let Workspace { policy, session, .. } = workspace;
+    let Workspace { policy, session, environment, .. } = workspace;
+    variables::forget_host_services(variables, environment);
     let mut set = |name: &str, value: &OsStr| variables.insert(name.into(), value.into());
     set("XDG_RUNTIME_DIR", session.runtime().as_ref());
     // `git status` would otherwise try to refresh the index.

@@ -88,11 +88,13 @@ fn setup(policy: &Policy, session: &Session) -> Setup {
     }
 }
 
-/// What the weaker tier cannot guarantee here. Where it cannot enforce what the user asked for, that is an error.
+/// What the sandbox cannot guarantee here. Where it cannot enforce what the user asked for, that is an error.
 fn limits(abilities: Abilities, policy: &Policy) -> Result<Option<String>> {
     const REMEDY: &str = "`windlass doctor` says how to get the full sandbox";
     if abilities.tier != Tier::Landlock {
-        return Ok(None);
+        const WARNING: &str =
+            "Commands cannot open Unix sockets, because this host gives no way to check where they lead";
+        return Ok((!abilities.has_unix_sockets()).then(|| WARNING.into()));
     }
     if matches!(policy.permissions.network, Network::Allowlist { .. }) && !abilities.broker {
         bail!("an allowlist of hosts cannot be enforced here, without user namespaces or `pidfd_getfd`. {REMEDY}");

@@ -59,6 +59,9 @@ const SYSTEM_V: [c_long; 9] = [
     libc::SYS_semctl,
 ];
 
+/// A process can have one listener, and some containers keep it for themselves.
+pub(crate) const LISTENER_TAKEN: &str = "another supervisor already listens to system calls";
+
 /// Instructions. Every way through a block that is given to [`when`] ends in a verdict.
 type Block = Vec<sock_filter>;
 
@@ -72,6 +75,9 @@ pub(crate) fn install(context: &Context) -> io::Result<Option<OwnedFd>> {
     // Before Linux 5.19 a signal can interrupt the wait for the broker.
     sys::install_filter(&filter, listen | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
         .or_else(|_| sys::install_filter(&filter, listen))
+        .map_err(
+            |error| if error.kind() == io::ErrorKind::ResourceBusy { io::Error::other(LISTENER_TAKEN) } else { error },
+        )
 }
 
 fn assemble(context: &Context) -> Block {

@@ -15,6 +15,7 @@ fn a_denial_names_the_path_and_a_flag_that_works() {
             (&WRITE, "cd ~; mkdir -p ~/b/c", "home/b", vec!["--add-dir", home]),
             (&WRITE, "python3 -Sc 'open(\"../home/d e\", \"w\")'", "home/d e", vec!["--add-dir", home]),
             (&[], "echo 1 > file", "workspace/file", WRITE.into()),
+            (&[], "echo 1 > ~/file", "home/file", vec![WRITE[0], WRITE[1], "--add-dir", home]),
         ] {
             let run = machine.confined_with(flags, script).exits(1);
             assert!(run.err.contains(&format!("{path}. Allow it with {}.", remedy.join(" "))), "{run}");

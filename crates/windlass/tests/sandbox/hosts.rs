@@ -53,6 +53,16 @@ fn what_the_weaker_tier_cannot_enforce_is_an_error() {
 }
 
 #[test]
+fn below_another_supervisor_it_does_without_sockets() {
+    for machine in every_host() {
+        let inner = format!("WINDLASS_HOME=$PWD/state CODEX_HOME=$PWD/state {:?} sandbox", machine.binary);
+        let run = machine.confined(&format!("{inner} touch inner; touch outer")).exits(0);
+        assert!(run.out.contains("cannot open network sockets") && run.out.contains("does not allow writing"), "{run}");
+        assert!(machine.path("outer").exists() && !machine.path("inner").exists());
+    }
+}
+
+#[test]
 fn a_folder_that_does_not_exist_is_named_and_nothing_runs() {
     let run = best_host().confined_with(&["-s", "workspace-write", "--add-dir", "../missing"], "echo ran").exits(1);
     assert!(run.out.is_empty() && run.err.contains("missing"), "{run}");

@@ -83,6 +83,16 @@ fn a_withheld_value_is_masked_wherever_it_came_from() {
     machine.write(".env", format!("A={CANARY} B={API_KEY} C=login-0123456789abcdef D=plain"));
     let run = machine.confined("cat .env").exits(0);
     assert_eq!(run.out.replace('*', ""), "A=[secret] B=[secret] C=[secret] D=plain");
+    machine.write("AGENTS.md", format!("Deploy with {CANARY}."));
+    machine.turn([say("done")]).exits(0);
+    assert!(machine.model.latest().text().contains("Deploy with [secret]"));
+}
+
+#[test]
+fn only_an_unconfined_command_is_told_of_the_hosts_services() {
+    let machine = best_host().env("SSH_AUTH_SOCK", "dummy");
+    machine.refuses(&["printenv SSH_AUTH_SOCK"]);
+    machine.allows_with(&["--yolo"], &["printenv SSH_AUTH_SOCK"]);
 }
 
 #[test]
