@@ -102,6 +102,9 @@ fn check_words(pattern: &[Vec<String>]) -> Result<(), String> {
     if words.clone().any(|word| word.contains(char::REPLACEMENT_CHARACTER)) {
         return Err("`pattern` has bytes that are not UTF-8: save the file as UTF-8".into());
     }
+    if let Some(word) = words.clone().find(|word| word.starts_with(['–', '—'])) {
+        return Err(format!("{word:?} starts with a typographic dash: write `-` or `--`"));
+    }
     match pattern.iter().take(1).flatten().find(is_line).or_else(|| words.find(|word| word.trim() != *word)) {
         Some(word) => Err(format!("{word:?} would never match: give each word a string of its own, without spaces")),
         None => Ok(()),

@@ -123,7 +123,7 @@ fn the_configuration_and_the_rules_can_each_be_ignored() {
 #[test]
 fn the_highest_agents_md_with_words_in_it_is_the_users() {
     let mut machine = Machine::new("");
-    for file in ["home/.codex/AGENTS.md", "home/.windlass/AGENTS.md", "home/.windlass/AGENTS.override.md"] {
+    for file in ["home/.codex/AGENTS.MD", "home/.windlass/AGENTS.md", "home/.windlass/AGENTS.override.md"] {
         machine = machine.file(file, file);
         assert_eq!(machine.load().home_instructions.unwrap().1, file);
     }

@@ -39,6 +39,7 @@ fn an_error_gives_the_line() {
             "1: \"b \" would never match: give each word a string of its own, without spaces",
         ),
         ("prefix_rule(['\u{fffd}'], 'prompt')", "1: `pattern` has bytes that are not UTF-8: save the file as UTF-8"),
+        ("prefix_rule(['a', '–f'], 'prompt')", "1: \"–f\" starts with a typographic dash: write `-` or `--`"),
         ("prefix_rule('rm')", "1: `pattern` must be a list"),
         ("prefix_rule(['a'], pattern=['b'])", "1: `pattern` is given twice"),
         ("prefix_rule(['a'], 'deny')", "1: the decision must be allow, prompt or forbidden, not \"deny\""),
