@@ -154,6 +154,7 @@ impl Thread {
             approvals_reviewer: settings.reviewer,
             sandbox: settings.permissions.summary(),
             reasoning_effort: settings.effort,
+            hide_reasoning: self.setup.config.hide_agent_reasoning,
             instruction_sources: self.instruction_files().map(|(path, _)| path.into()).collect(),
         }));
         self.log.tell(Notification::ThreadStarted { thread });

@@ -68,6 +68,9 @@ pub struct ThreadOpened {
     pub sandbox: SandboxPolicy,
     pub reasoning_effort: Option<String>,
     pub instruction_sources: Vec<PathBuf>,
+    /// Ours: the user does not want reasoning on the screen. Its events are sent all the same.
+    #[serde(default)]
+    pub hide_reasoning: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

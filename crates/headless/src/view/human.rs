@@ -30,6 +30,7 @@ pub(super) struct Human {
     spinner: Option<Spinner>,
     began: Instant,
     workspace: PathBuf,
+    hides_reasoning: bool,
     /// The latest message. It is the answer, unless more work follows.
     held_message: Option<String>,
     /// The command whose heading is the last thing printed.
@@ -39,6 +40,7 @@ pub(super) struct Human {
 impl View for Human {
     fn open(&mut self, console: &mut Console, opened: &ThreadOpened) {
         self.workspace.clone_from(&opened.cwd);
+        self.hides_reasoning = opened.hide_reasoning;
         let model = match &opened.reasoning_effort {
             Some(effort) => format!("{} ({effort})", opened.model),
             None => opened.model.clone(),
@@ -54,6 +56,7 @@ impl View for Human {
 
     fn show(&mut self, console: &mut Console, notification: &Notification) {
         match notification {
+            Notification::ReasoningDelta { .. } if self.hides_reasoning => {}
             Notification::MessageDelta(delta)
             | Notification::OutputDelta(delta)
             | Notification::ReasoningDelta { delta, .. } => {
@@ -66,7 +69,13 @@ impl View for Human {
                 self.release_message();
                 self.lines.quote("typed: ", stdin, PROMPT_LINES, |_| BOLD);
             }
-            Notification::Refused { message, .. } => _ = self.lines.add(YELLOW, "refused: ", message),
+            Notification::Refused { item_id, message, .. } => {
+                // Under its own command's heading, it is part of that command's report.
+                let headed_item = self.headed_item.take_if(|headed| headed == item_id);
+                self.lines.add(YELLOW, "refused: ", message);
+                self.print(console);
+                self.headed_item = headed_item;
+            }
             Notification::Warning { message, .. } => _ = self.lines.warning(message),
             Notification::Error { error, will_retry: true, .. } => _ = self.lines.warning(&error.message),
             _ => {}
@@ -117,6 +126,7 @@ impl Human {
             spinner: is_screen.then(Spinner::new),
             began: Instant::now(),
             workspace: PathBuf::new(),
+            hides_reasoning: false,
             held_message: None,
             headed_item: None,
         }
@@ -145,6 +155,7 @@ impl Human {
                 self.release_message();
                 self.held_message = Some(message.text.clone());
             }
+            Detail::Reasoning { .. } if self.hides_reasoning => {}
             Detail::Reasoning { summary } => _ = self.lines.add(DIM.italic(), "", &summary.join("\n")),
             Detail::CommandExecution(command) => self.command(&item.id, command),
             Detail::FileChange(patch) => self.patch(patch),

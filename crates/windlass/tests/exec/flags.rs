@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use testkit::{KEY_VARIABLE, Reply, say, sh, until};
+use testkit::{KEY_VARIABLE, Model, Reply, json, say, sh, until};
 
 use crate::{assert_has, assert_turned_away, failure, rig};
 
@@ -159,6 +159,29 @@ fn a_request_for_approval_is_declined_in_sight() {
     assert_eq!(run.item("command_execution")["status"], "declined");
     assert!(run.err.lines().last().unwrap().starts_with("1 action was refused. To allow it: "), "{run}");
     assert!(!rig.root.join("outside").exists());
+}
+
+#[test]
+fn a_model_may_approve_in_place_of_a_person() {
+    let rig = rig();
+    for (outcome, is_written) in [("deny", false), ("allow", true)] {
+        let verdict = say(json!({"outcome": outcome, "rationale": "so be it"}).to_string());
+        rig.model.play([escalated("touch ../outside"), verdict, say("done")]);
+        let run = rig.run(&["exec", "--approve-for-me", "go"]).exits(0);
+        assert_has(&run.err, "sandbox: workspace-write");
+        assert_eq!((run.out.as_str(), rig.root.join("outside").exists()), ("done\n", is_written), "{run}");
+    }
+}
+
+#[test]
+fn a_host_is_reached_only_with_its_flag() {
+    let (rig, site) = (rig(), Model::http());
+    site.offer(&["served-by-the-site"]);
+    let host = site.url.split('/').nth(2).unwrap();
+    for (args, is_reached) in [(&["go"][..], false), (&["--allow-host", host, "go"], true)] {
+        let run = rig.turn_with(args, [sh(format!("curl -sS --noproxy '' {}/models", site.url)), say("done")]).exits(0);
+        assert_eq!(rig.results()[0].contains("served-by-the-site"), is_reached, "{run}");
+    }
 }
 
 #[test]

@@ -54,6 +54,24 @@ fn long_output_keeps_both_ends() {
 }
 
 #[test]
+fn a_refusal_is_shown_with_its_command_and_counted_last() {
+    let rig = rig();
+    rig.model.play([sh("touch made"), say("done")]);
+    let run = rig.run(&["exec", "go"]).exits(0);
+    assert_has(&run.err, "$ touch made\nrefused: ");
+    assert_eq!(run.err.matches("$ touch made").count(), 1, "{run}");
+    assert!(run.err.ends_with("\n1 action was refused. To allow it: --sandbox workspace-write\n"), "{run}");
+}
+
+#[test]
+fn reasoning_can_be_hidden() {
+    let rig = rig();
+    rig.model.play([say("done").reasoning("pondering", "seal")]);
+    assert_has(&rig.run(&["exec", "go"]).exits(0).err, "pondering");
+    assert!(!rig.run(&["exec", "-c", "hide_agent_reasoning=true", "go"]).exits(0).err.contains("pondering"));
+}
+
+#[test]
 fn colour_can_be_forced() {
     let run = rig().run(&["exec", "--color", "always", "go"]).exits(0);
     assert_has(&run.err, "\x1b[36m> go\x1b[0m\n");
