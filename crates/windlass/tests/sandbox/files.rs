@@ -182,10 +182,12 @@ fn a_patch_reaches_no_further_than_a_command() {
 #[test]
 fn a_root_that_was_replaced_by_a_link_opens_nothing() {
     for machine in every_host() {
-        machine.shell("mkdir -p outer/added").exits(0);
-        let swap = sh("mv outer moved && mkdir outer && ln -s ~ outer/added");
-        let replies = [swap, sh("touch outer/added/escaped ~/escaped"), say("done")];
-        machine.turn_with(&["--add-dir", "outer/added", "go"], replies);
-        assert!(machine.results().len() == 2 && !machine.home.join("escaped").exists());
+        machine.shell("mkdir -p outer/added ../outside").exits(0);
+        let swap = "mv outer moved && mkdir outer && ln -s ../../outside outer/added";
+        let write = "touch outer/added/escaped ../outside/escaped";
+        machine.turn_with(&["--add-dir", "outer/added", "go"], [sh(swap), sh(write), say("done")]).exits(0);
+        assert!(!machine.path("../outside/escaped").exists());
+        assert_eq!(machine.path("moved").exists(), !machine.has_namespaces);
+        machine.shell(write).exits(0);
     }
 }
