@@ -16,7 +16,7 @@ static HAS_NAMESPACES: LazyLock<bool> = LazyLock::new(|| {
     let works = probe.is_ok_and(|probe| probe.status.success());
     if !works {
         // Past the capture of output, so that it shows in a passing run.
-        writeln!(std::io::stderr(), "SKIPPED: this machine has no user namespaces, so tier A is not tested").unwrap();
+        std::io::stderr().write_all(b"SKIPPED: there are no user namespaces here, so tier A is not tested\n").unwrap();
     }
     works
 });
