@@ -15,11 +15,14 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use crate::checkpoint::Request;
 use crate::wire::{Order, PatchOutcome, Question, Report};
 use crate::{CommandEvent, Control, Hello, Patch, Patched, Spawn, Welcome, frame, is_secret};
+use crate::{Diff, Fingerprints, Revert, Reverted};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const PATCH_TIMEOUT: Duration = Duration::from_secs(120);
+const CHECKPOINT_TIMEOUT: Duration = Duration::from_secs(130);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(8);
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -179,6 +182,29 @@ impl Executor {
         self.ask(Question::Patch(patch), PATCH_TIMEOUT).await
     }
 
+    /// Begins a snapshot of the workspace, for which commands and patches then wait.
+    pub fn open_checkpoint(&self, turn: &str) {
+        let _ = self.errands.send(Errand::Send(Order::OpenCheckpoint(turn.into())));
+    }
+
+    /// Returns the files that the turn changed, if that is known.
+    pub async fn close_checkpoint(&self) -> Result<Option<Vec<PathBuf>>, Error> {
+        self.ask(Question::Checkpoint(Request::Close), CHECKPOINT_TIMEOUT).await
+    }
+
+    pub async fn revert(&self, revert: Revert) -> Result<Reverted, Error> {
+        self.ask(Question::Checkpoint(Request::Revert(revert)), CHECKPOINT_TIMEOUT).await
+    }
+
+    /// What these turns changed, of which the oldest comes first.
+    pub async fn diff(&self, turns: Vec<String>) -> Result<Diff, Error> {
+        self.ask(Question::Checkpoint(Request::Diff(turns)), CHECKPOINT_TIMEOUT).await
+    }
+
+    pub async fn fingerprints(&self, paths: Vec<PathBuf>, salt: u64) -> Result<Fingerprints, Error> {
+        self.ask(Question::Checkpoint(Request::Fingerprint { paths, salt }), CHECKPOINT_TIMEOUT).await
+    }
+
     /// Ends every process and removes what the executor made for itself.
     pub async fn close(self) {
         if let Err(error) = self.ask::<()>(Question::Close, CLOSE_TIMEOUT).await {
@@ -250,7 +276,7 @@ impl Router {
                 self.tell(id, CommandEvent::Lost(error.to_string()))
             }
             (Err(error), Order::Ask(id, _)) => self.deliver(Report::Answer(id, Err(error.to_string()))),
-            (Err(_), Order::Prepare | Order::KeepAllOutput | Order::PatchOutcome(_)) => {}
+            (Err(_), Order::Prepare | Order::KeepAllOutput | Order::OpenCheckpoint(_) | Order::PatchOutcome(_)) => {}
         }
     }
 

@@ -1,5 +1,6 @@
 //! The one way to the workspace. The agent holds an [`Executor`]; at the other end of its link runs [`serve`].
 
+mod checkpoint;
 mod client;
 mod frame;
 mod front;
@@ -10,6 +11,8 @@ mod work;
 
 use std::path::Path;
 
+pub use checkpoint::fingerprint::Fingerprints;
+pub use checkpoint::{Action, Diff, Gaps, Revert, Reverted, Selection};
 pub use client::{Command, Error, Executor, Link, News, PatchTicket};
 pub use front::{serve, serve_unconfined};
 pub use patch_program::run as apply_patch_program;

@@ -47,6 +47,8 @@ pub(crate) enum Order {
     /// Start on what the first command needs, which would otherwise wait for that command.
     Prepare,
     KeepAllOutput,
+    /// The turn with this id begins, and is to have a checkpoint.
+    OpenCheckpoint(String),
     Spawn(u64, Spawn),
     Control(u64, Control),
     Ask(u64, Question),
@@ -68,6 +70,7 @@ pub(crate) enum Report {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Question {
     Patch(Patch),
+    Checkpoint(crate::checkpoint::Request),
     Close,
 }
 

@@ -65,7 +65,7 @@ struct Running<'a> {
 pub(super) async fn run(front: Rc<Front>, id: u64, spawn: Spawn, mut controls: UnboundedReceiver<Control>) {
     let prepared = tokio::select! {
         biased;
-        prepared = front.prepared() => prepared,
+        (prepared, ()) = async { tokio::join!(front.prepared(), front.checkpoint_opened()) } => prepared,
         _ = controls.recv() => return front.report(Report::Command(id, CommandEvent::StartFailed(StartError::Cancelled))),
     };
     let workspace = &front.workspace;

@@ -1,6 +1,7 @@
 //! The program `windlass executor`. It stays outside the sandbox, between the link and the shepherds.
 
 mod caches;
+mod checkpoints;
 mod command;
 mod evidence;
 mod guard;
@@ -9,6 +10,7 @@ mod output;
 mod placeholders;
 mod policy;
 mod preparation;
+mod presence;
 mod repository;
 mod session;
 mod shell;
@@ -29,6 +31,7 @@ use tokio::sync::OnceCell;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{JoinSet, LocalSet, spawn_local};
 
+use self::checkpoints::Checkpoints;
 use self::preparation::Prepared;
 use self::startup::Workspace;
 use crate::wire::{Order, Question, Report};
@@ -44,6 +47,7 @@ type Outgoing = (Report, Option<Rc<()>>);
 struct Front {
     workspace: Workspace,
     prepared: OnceCell<Prepared>,
+    checkpoints: Checkpoints,
     keeps_all_output: Cell<bool>,
     reports: UnboundedSender<Outgoing>,
 }
@@ -79,7 +83,13 @@ async fn run(workspace: Workspace, input: OwnedFd, output: OwnedFd) -> io::Resul
     [&input, &output].into_iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
     let (reports, queue) = unbounded_channel();
     let writer = spawn_local(write_reports(pipe::Sender::from_owned_fd_unchecked(output)?, queue));
-    let front = Rc::new(Front { workspace, prepared: OnceCell::new(), keeps_all_output: Cell::new(false), reports });
+    let front = Rc::new(Front {
+        workspace,
+        prepared: OnceCell::new(),
+        checkpoints: Checkpoints::default(),
+        keeps_all_output: Cell::new(false),
+        reports,
+    });
 
     let mut link = BufReader::new(pipe::Receiver::from_owned_fd_unchecked(input)?);
     let (mut terminate, mut hang_up) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
@@ -134,6 +144,7 @@ impl Tasks {
         match order {
             Order::Prepare => drop(self.abandoned.spawn_local(async move { _ = front.prepared().await })),
             Order::KeepAllOutput => front.keeps_all_output.set(true),
+            Order::OpenCheckpoint(turn) => drop(self.abandoned.spawn_local(Checkpoints::begin(front, &turn))),
             Order::Spawn(id, spawn) => {
                 let (sender, controls) = unbounded_channel();
                 self.commands.retain(|_, controls| !controls.is_closed());
@@ -176,15 +187,18 @@ impl Front {
     async fn answer(self: &Rc<Self>, question: Question) -> work::Outcome {
         match question {
             Question::Patch(patch) => self.patch(patch).await,
+            Question::Checkpoint(request) => self.answer_checkpoint(request).await,
             Question::Close => Ok("null".into()),
         }
     }
 
     async fn patch(&self, patch: Patch) -> work::Outcome {
         let Workspace { policy, jobs, guard, .. } = &self.workspace;
-        let rules = policy.rules_for_patch(&patch.granted);
+        self.checkpoint_opened().await;
+        let mut rules = policy.rules_for_patch(&patch.granted);
+        let log = self.patch_log(&mut rules);
         let is_granted = !patch.granted.is_empty();
-        let outcome = jobs.call(&Work::Patch(patch), rules).await;
+        let outcome = jobs.call(&Work::Patch(patch, log), rules).await;
         if is_granted {
             guard.accept_changes();
         }

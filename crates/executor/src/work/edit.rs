@@ -12,6 +12,7 @@ use text::Excerpt;
 
 use super::entry::{Entry, resolve, resolve_parent};
 use super::transaction::{self, Change};
+use crate::checkpoint::patches::PatchLog;
 use crate::{Patch, Patched};
 
 const DIFF_LIMIT: usize = 1 << 20;
@@ -26,7 +27,7 @@ struct Plan<'a> {
     shown: Vec<PathChange>,
 }
 
-pub(super) fn apply(patch: &Patch, rules: &Rules) -> Result<Patched> {
+pub(super) fn apply(patch: &Patch, rules: &Rules, log: Option<PatchLog>) -> Result<Patched> {
     let mut plan = Plan { patch, rules, changes: BTreeMap::new(), shown: Vec::new() };
     for operation in patch::parse(&patch.text)? {
         match operation {
@@ -40,7 +41,7 @@ pub(super) fn apply(patch: &Patch, rules: &Rules) -> Result<Patched> {
     if !refused.is_empty() {
         return Ok(Patched::Refused(refused));
     }
-    transaction::commit(&plan.changes)?;
+    log.map_or_else(|| transaction::commit(&plan.changes), |log| log.commit(&plan.changes))?;
     Ok(Patched::Applied(plan.shown))
 }
 

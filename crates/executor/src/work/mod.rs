@@ -3,7 +3,7 @@
 mod edit;
 pub(crate) mod entry;
 pub(crate) mod survey;
-mod transaction;
+pub(crate) mod transaction;
 
 use std::path::PathBuf;
 
@@ -12,6 +12,8 @@ use sandbox::Rules;
 use serde::{Deserialize, Serialize};
 
 use self::entry::{Entry, RawPath};
+use crate::checkpoint::patches::PatchLog;
+use crate::checkpoint::{self, fingerprint};
 use crate::{Documents, Patch};
 
 #[derive(Serialize, Deserialize)]
@@ -20,7 +22,12 @@ pub(crate) enum Work {
         cwd: PathBuf,
         documents: Documents,
     },
-    Patch(Patch),
+    Patch(Patch, Option<PatchLog>),
+    Checkpoint(checkpoint::Task),
+    Fingerprint {
+        paths: Vec<PathBuf>,
+        salt: u64,
+    },
     /// Make each path be just this, in order, whatever is there now.
     Restore(Vec<(RawPath, Option<Entry>)>),
 }
@@ -41,7 +48,9 @@ pub(crate) fn outcome(output: &[u8]) -> Outcome {
 fn perform(input: &[u8], rules: &Rules) -> Result<String> {
     Ok(match postcard::from_bytes(input)? {
         Work::Survey { cwd, documents } => serde_json::to_string(&survey::survey(&cwd, &documents, rules))?,
-        Work::Patch(patch) => serde_json::to_string(&edit::apply(&patch, rules)?)?,
+        Work::Patch(patch, log) => serde_json::to_string(&edit::apply(&patch, rules, log)?)?,
+        Work::Checkpoint(task) => checkpoint::perform(task)?,
+        Work::Fingerprint { paths, salt } => serde_json::to_string(&fingerprint::take(&paths, salt))?,
         Work::Restore(entries) => serde_json::to_string(&entry::restore(&entries)?)?,
     })
 }

@@ -10,13 +10,14 @@ use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, set_mode};
 
-#[derive(Clone, Debug)]
-pub(super) struct Change {
-    pub(super) before: Option<Entry>,
-    pub(super) after: Option<Entry>,
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Change {
+    pub(crate) before: Option<Entry>,
+    pub(crate) after: Option<Entry>,
 }
 
 /// How to take one step back.
@@ -27,7 +28,7 @@ enum Undo<'a> {
     Rewrite(&'a Path, &'a Entry),
 }
 
-pub(super) fn commit(changes: &BTreeMap<PathBuf, Change>) -> Result<()> {
+pub(crate) fn commit(changes: &BTreeMap<PathBuf, Change>) -> Result<()> {
     let mut steps = Vec::new();
     let Err(error) = perform(changes, &mut steps) else {
         for step in steps {

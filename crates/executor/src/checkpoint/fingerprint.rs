@@ -1,0 +1,45 @@
+//! A number for each file at or below some paths, which changes with its content, kind or mode.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::shown;
+use crate::work::entry::{resolve, resolve_parent};
+
+pub type Fingerprints = BTreeMap<PathBuf, u64>;
+
+/// Commands do not know the `salt`, and so cannot make up a file with the same number.
+pub(crate) fn take(tops: &[PathBuf], salt: u64) -> Fingerprints {
+    let mut pending: Vec<_> = tops.iter().flat_map(|top| [resolve_parent(top), resolve(top)]).collect();
+    pending.sort_unstable();
+    pending.dedup();
+    let mut prints = Fingerprints::new();
+    while let Some(path) = pending.pop() {
+        let Ok(metadata) = path.symlink_metadata() else { continue };
+        let mut hasher = DefaultHasher::new();
+        (salt, &path, metadata.mode(), path.read_link().ok()).hash(&mut hasher);
+        if metadata.is_dir() {
+            pending.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+        } else if metadata.is_file() && feed(&path, &mut hasher).is_err() {
+            (metadata.ctime(), metadata.ctime_nsec()).hash(&mut hasher);
+        }
+        // Names that are not UTF-8 can look the same.
+        let print = prints.entry(shown(&path)).or_default();
+        *print = print.wrapping_add(hasher.finish());
+    }
+    prints
+}
+
+fn feed(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
+    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    while let bytes @ [_, ..] = file.fill_buf()? {
+        hasher.write(bytes);
+        let length = bytes.len();
+        file.consume(length);
+    }
+    Ok(())
+}
