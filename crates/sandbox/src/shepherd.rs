@@ -142,7 +142,7 @@ impl<'a> Shepherd<'a> {
     fn advance(&self, has_input: bool) -> Phase {
         match self.phase {
             Phase::Tending | Phase::Watching { .. } if has_input => self.obey(),
-            Phase::Watching { watch, pause } => match self.terminal.as_ref().and_then(prompt::is_waiting) {
+            Phase::Watching { watch, pause } => match self.is_waiting(pause) {
                 Some(only_for_input) => {
                     self.report(&Report::Waiting { watch, only_for_input });
                     Phase::Tending
@@ -159,6 +159,11 @@ impl<'a> Shepherd<'a> {
             }
             unchanged => unchanged,
         }
+    }
+
+    fn is_waiting(&self, pause: Duration) -> Option<bool> {
+        // The pauses add up to a quarter of a second before they reach their longest.
+        prompt::is_waiting(self.terminal.as_ref()?, pause < SLOWEST_LOOK)
     }
 
     fn obey(&self) -> Phase {

@@ -72,6 +72,22 @@ print('left')
 }
 
 #[test]
+fn a_brief_wait_for_more_keys_is_no_prompt_unless_it_goes_on() {
+    let rig = rig();
+    let program = "\
+import select, sys
+input()
+select.select([sys.stdin], [], [], 0.02)
+print('redrawn')
+while not select.select([sys.stdin], [], [], 0.05)[0]:
+    pass
+";
+    rig.write("editor.py", program);
+    let (_, [_, answer]) = play(&rig, [in_terminal("python3 editor.py"), typed("\n")]);
+    assert_has(&answer, &["Process running", "redrawn"]);
+}
+
+#[test]
 fn no_pager_or_editor_waits_for_a_person() {
     let rig = rig().env("PAGER", "sleep 600").env("EDITOR", "sleep 600");
     rig.git(&["commit", "-q", "--allow-empty", "-m", &format!("subject\n\n{}", "line\n".repeat(300))]);
