@@ -41,7 +41,8 @@ pub enum Failure {
     #[error("The command could not be ended: {0}. Part of it may still be running, so check with `ps`.")]
     Termination(String),
     #[error(
-        "The command was ended because input could not be written to it: {0}. Start it again, and give it its input in a file."
+        "The command was ended because input could not be written to it: {0}. Start it again, and give it \
+         its input in a file."
     )]
     Write(String),
 }

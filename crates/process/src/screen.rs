@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use avt::ansi::Function;
 use executor::{COLUMNS, ROWS};
 
 #[derive(Default)]
 pub(crate) struct Screen {
     /// Kept from one look to the next, because a program repaints only what has changed.
-    painted: Option<avt::Terminal>,
+    painted: Option<(avt::Parser, avt::Terminal)>,
     is_alternate: bool,
 }
 
@@ -58,9 +59,14 @@ impl Screen {
     }
 
     fn paint(&mut self, output: &str, shown: &mut String) {
-        self.painted = self.painted.take().or_else(|| avt::Terminal::new(COLUMNS.into(), ROWS.into()).ok());
-        let Some(terminal) = &mut self.painted else { return };
-        terminal.feed(output);
+        let blank = || Some((avt::Parser::new(), avt::Terminal::new(COLUMNS.into(), ROWS.into()).ok()?));
+        self.painted = self.painted.take().or_else(blank);
+        let Some((parser, terminal)) = &mut self.painted else { return };
+        terminal.execute(parser.feed(output).map(|function| match function {
+            // Otherwise eight bytes could ask for 65,535 characters, and a flood of them would stall the agent.
+            Function::Rep(count) => Function::Rep(count.min(COLUMNS)),
+            other => other,
+        }));
         let screen = terminal.screen().text().join("\n");
         if !screen.trim_end().is_empty() {
             let separator = if shown.is_empty() || shown.ends_with('\n') { "" } else { "\n" };
@@ -104,6 +110,11 @@ mod tests {
         assert_eq!(screen.render(&frames), "load 99\ntasks\n");
         assert_eq!(screen.render("\x1b[1;6H7\x1b[K"), "load 7\ntasks\n");
         assert_eq!(screen.render("done\r\n"), "done\n");
+    }
+
+    #[test]
+    fn a_character_is_repeated_for_one_row_at_most() {
+        assert_eq!(Screen::default().render("\x1b[Hx\x1b[65535b"), "x".repeat(usize::from(COLUMNS) + 1) + "\n");
     }
 
     #[test]
