@@ -119,6 +119,7 @@ fn mixed_commands_all_end_once_and_leave_nothing() {
     assert_each_ends_once(&run);
     let items = run.items("command_execution");
     println!("{} starts and as many ends in {:?}\nbefore: {before:?}\nafter: {after:?}", items.len(), run.elapsed);
+    println!("the last request had {} bytes", rig.model.latest().size);
     assert!(items.len() >= count);
     assert_eq!(items.iter().find(|item| item["exit_code"] == -1), None);
     assert!(after.executor_megabytes < before.executor_megabytes + 2.0);
