@@ -75,7 +75,7 @@ impl Config {
         self.providers.secrets.clone()
     }
 
-    /// Whether `-c` or the thread's own choices set this key, or any beneath it.
+    /// Whether `-p`, `-c` or the thread's own choices set this key, or any beneath it.
     pub fn is_overridden(&self, top_level_key: &str) -> bool {
         self.overridden.iter().any(|key| key == top_level_key)
     }

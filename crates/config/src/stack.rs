@@ -63,7 +63,7 @@ impl<'a> Stack<'a> {
                     let place = layer.place(table.remove_entry(*name)?.0.span().start);
                     Some(format!("{place}: `{name}` is ignored in a project. Set it in your own config.toml."))
                 }));
-            } else if layer.rank == Rank::Override {
+            } else if matches!(layer.rank, Rank::CodexProfile | Rank::Profile | Rank::Override) {
                 self.overridden.extend(table.keys().map(|key| key.get_ref().to_string()));
             }
             merge(&mut merged, shift_table(table, start));

@@ -3,17 +3,19 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use executor::{Grant, HostRequest, Spawn};
+use executor::{Admission, Grant, HostRequest, Spawn};
 use process::{End, Event, Hosts, Launch};
 use protocol::{
-    ApprovalPolicy, CommandAction, CommandApproval, CommandExecution, Delta, Detail, ItemStatus, Network,
-    NetworkContext, NetworkProtocol, Notification, SandboxMode, Scope, ServerRequest,
+    CommandAction, CommandApproval, CommandExecution, Concern, Delta, Detail, Empty, ItemStatus, Network,
+    NetworkContext, NetworkProtocol, Notification, ProcessInfo, ProcessesListResponse, ProcessesStopParams,
+    SandboxMode, Scope, ServerRequest,
 };
 use tokio::task::AbortHandle;
 
+use crate::approval::Ruling;
 use crate::journal::Record;
-use crate::now_ms;
 use crate::thread::{Job, Thread};
+use crate::{Error, Reply, now_ms};
 
 /// A command whose tree still has processes.
 pub(crate) struct Tracked {
@@ -21,10 +23,12 @@ pub(crate) struct Tracked {
     scope: Scope,
     spawn: Spawn,
     approvals: Vec<AbortHandle>,
+    has_ended: bool,
 }
 
 impl Thread {
     pub(crate) fn start_command_item(&mut self, item_id: &str, spawn: &Spawn) {
+        let spawn = &Spawn { script: self.secrets.mask(spawn.script.clone()), ..spawn.clone() };
         let execution = CommandExecution {
             command: command_line(spawn),
             cwd: spawn.cwd.clone(),
@@ -62,7 +66,13 @@ impl Thread {
             }
         };
         let id = launched.inspect_err(|why| self.reject_command(item_id, ItemStatus::Failed, why))?;
-        let tracked = Tracked { item_id: item_id.into(), scope: self.scope.clone(), spawn, approvals: Vec::new() };
+        let tracked = Tracked {
+            item_id: item_id.into(),
+            scope: self.scope.clone(),
+            spawn,
+            approvals: Vec::new(),
+            has_ended: false,
+        };
         self.commands.insert(id, tracked);
         Ok(id)
     }
@@ -86,8 +96,7 @@ impl Thread {
         let view = match self.attend(attending).await {
             Ok(view) => view,
             Err(_) => {
-                self.processes.terminate(id, "Interrupted: the turn was stopped, and this command with it.");
-                self.hear_until(|thread| thread.processes.live().iter().all(|(live, _)| *live != id)).await;
+                self.end_command(id, "Interrupted: the turn was stopped, and this command with it.").await;
                 self.processes
                     .attend(id, process::Call { input: Some(String::new()), yield_ms: None, max_tokens })
                     .await
@@ -97,13 +106,51 @@ impl Thread {
         view
     }
 
-    pub(crate) fn stop_processes(&mut self, leave_running: bool) {
-        for id in self.commands.keys() {
-            match leave_running {
-                true => self.processes.release(*id),
-                false => self.processes.terminate(*id, "Stopped: it was still running when its thread ended."),
+    pub(crate) async fn end_command(&mut self, id: u64, why: &str) {
+        self.processes.terminate(id, why);
+        self.hear_until(|thread| thread.has_ended(id)).await;
+    }
+
+    pub(crate) fn has_ended(&self, id: u64) -> bool {
+        self.commands.get(&id).is_none_or(|command| command.has_ended)
+    }
+
+    pub(crate) fn list_processes(&self) -> ProcessesListResponse {
+        let describe = |(id, command): (&u64, &Tracked)| ProcessInfo {
+            process_id: id.to_string(),
+            item_id: command.item_id.to_string(),
+            command: command.spawn.script.clone(),
+            cwd: command.spawn.cwd.clone(),
+            has_ended: command.has_ended,
+        };
+        ProcessesListResponse { data: self.commands.iter().map(describe).collect() }
+    }
+
+    pub(crate) fn stop_processes(&mut self, params: ProcessesStopParams, reply: Reply<Empty>) {
+        let is_meant = |id: &u64| params.process_id.as_ref().is_none_or(|meant| *meant == id.to_string());
+        let ids: Vec<_> = self.commands.keys().copied().filter(is_meant).collect();
+        match &params.process_id {
+            _ if params.leave_running && !self.has_full_access() => {
+                let advice = "only with --sandbox danger-full-access, because a sandbox ends with the run";
+                return reply(Err(Error::Refused(format!("processes can be left running {advice}"))));
             }
+            Some(id) if ids.is_empty() => return reply(Err(Error::Refused(format!("no process {id} is running")))),
+            _ if ids.is_empty() => return reply(Ok(Empty {})),
+            _ if params.leave_running => ids.iter().for_each(|id| self.processes.release(*id)),
+            _ => ids
+                .iter()
+                .for_each(|id| self.processes.terminate(*id, "Stopped: it was told to end while it still ran.")),
         }
+        self.awaiting_processes.push((ids, reply));
+    }
+
+    pub(crate) fn on_host_judged(&mut self, process: u64, ticket: u64, ruling: &Ruling) {
+        let admission = match self.heed(ruling) {
+            Ok(()) if ruling.is_for_thread() => Admission::ForThread,
+            Ok(()) => Admission::ForCommand,
+            Err(_) => Admission::Refuse,
+        };
+        self.processes.judge(process, ticket, admission);
     }
 
     pub(crate) fn pass_on_exits(&mut self) {
@@ -114,7 +161,7 @@ impl Thread {
     }
 
     pub(crate) fn has_full_access(&self) -> bool {
-        self.setup.settings.permissions.mode == SandboxMode::DangerFullAccess
+        self.setup.settings.sandbox_mode() == SandboxMode::DangerFullAccess
     }
 
     pub(crate) fn on_process(&mut self, id: u64, event: Event) {
@@ -124,12 +171,13 @@ impl Thread {
             Event::Output(delta) => self.log.tell(Notification::OutputDelta(Delta { scope, item_id, delta })),
             Event::HostWanted(request) => self.ask_for_host(id, request),
             Event::Refused(denial) => {
-                if self.log.memory().open_items.iter().all(|(_, item)| *item.id != *item_id) {
+                if command.has_ended {
                     self.log.warn(format!("A background job of process {id} was refused: {}", denial.message));
                 }
                 self.log.refused(&scope, &item_id, denial.message, denial.remedy);
             }
             Event::Ended(End { exit_code, output, duration, is_success }) => {
+                command.has_ended = true;
                 command.approvals.drain(..).for_each(|approval| approval.abort());
                 self.log.complete_item(&item_id, |detail| {
                     let Detail::CommandExecution(it) = detail else { return };
@@ -138,13 +186,17 @@ impl Thread {
                     it.duration_ms = Some(duration.as_millis() as u64);
                 });
             }
-            Event::Gone => drop(self.commands.remove(&id)),
+            Event::Gone => {
+                self.commands.remove(&id);
+                let have_gone = |(ids, _): &mut (Vec<u64>, _)| !ids.iter().any(|id| self.commands.contains_key(id));
+                self.awaiting_processes.extract_if(.., have_gone).for_each(|(_, reply)| reply(Ok(Empty {})));
+            }
         }
     }
 
     fn hosts_for(&self, grant: Grant) -> Hosts {
         let settings = &self.setup.settings;
-        let may_ask = settings.approval_policy != ApprovalPolicy::Never;
+        let may_ask = settings.approval_policy.asks_about(Concern::Sandbox);
         match settings.permissions.network {
             Network::Allowlist { .. } if may_ask => Hosts::Ask,
             Network::Allowlist { .. } => Hosts::Listed,
@@ -155,7 +207,7 @@ impl Thread {
     }
 
     fn ask_for_host(&mut self, process: u64, HostRequest { ticket, host, is_tunnel, .. }: HostRequest) {
-        let approver = self.approver();
+        let approver = self.approver(Concern::Sandbox);
         let Some(command) = self.commands.get_mut(&process) else { return };
         let protocol = if is_tunnel { NetworkProtocol::Https } else { NetworkProtocol::Http };
         let reason = format!("This command wants to connect to {host}.");

@@ -1,12 +1,14 @@
 //! A thread is one task: it asks the model, runs the model's calls, and records both.
 
 mod approval;
+mod chore;
 mod commands;
 mod context;
 mod error;
 mod journal;
+mod open;
 mod order;
-mod reply;
+mod settings;
 mod setup;
 mod thread;
 mod tools;
@@ -14,11 +16,17 @@ mod turn;
 mod workspace;
 
 pub use error::Error;
+pub use journal::Saved;
+pub use open::{Host, Opening, open};
 pub use order::{Handle, Listener, Order, Reply};
 use protocol::now_ms;
-pub use thread::start;
 
 /// Sorts by time, as Codex's ids do.
 fn new_id() -> String {
     uuid::Uuid::now_v7().to_string()
+}
+
+/// Reads or writes much without holding up other threads.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Error::Refused(format!("windlass has a bug: {error}")))?
 }

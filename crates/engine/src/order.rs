@@ -1,11 +1,19 @@
 //! How a thread is spoken to, and how it speaks.
 
 use futures_util::future::BoxFuture;
-use protocol::{Empty, Event, ServerRequest, TurnStartParams, TurnStartResponse};
+use protocol::{
+    CommandRunParams, Empty, Event, ProcessesListResponse, ProcessesStopParams, ServerRequest, ThreadOpened,
+    ThreadResponse, ThreadResumeParams, TurnStartParams, TurnStartResponse, TurnSteerParams, TurnSteerResponse,
+};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
 
-use crate::Error;
+use crate::chore::Chore;
+use crate::error::Stop;
+use crate::thread::Thread;
+use crate::turn::Errand;
+use crate::{Error, Saved};
 
 /// Whoever follows a thread. No method may block.
 pub trait Listener: Send + Sync {
@@ -18,19 +26,58 @@ pub trait Listener: Send + Sync {
 pub type Reply<T> = Box<dyn FnOnce(Result<T, Error>) + Send>;
 
 pub enum Order {
-    StartTurn(TurnStartParams, Reply<TurnStartResponse>),
+    StartTurn(Box<TurnStartParams>, Reply<TurnStartResponse>),
+    Steer(TurnSteerParams, Reply<TurnSteerResponse>),
     Interrupt {
         turn_id: String,
         reply: Reply<Empty>,
     },
-    /// Its reply follows the end of each process.
-    StopProcesses {
-        leave_running: bool,
-        reply: Reply<Empty>,
+    Compact(Reply<Empty>),
+    RunCommand(CommandRunParams, Reply<TurnStartResponse>),
+    ListProcesses(Reply<ProcessesListResponse>),
+    StopProcesses(ProcessesStopParams, Reply<Empty>),
+    Revert {
+        before_turn_id: String,
+        reply: Reply<ThreadResponse>,
     },
+    Reopen(Box<ThreadResumeParams>, Reply<ThreadOpened>),
+    /// Asks for the journal as it is now.
+    Lend(oneshot::Sender<Saved>),
     /// Close as soon as no turn is running.
     Release,
 }
 
 /// Dropping it interrupts the thread's turn, and closes the thread.
 pub type Handle = UnboundedSender<Order>;
+
+impl Thread {
+    pub(crate) fn obey(&mut self, order: Order) {
+        match order {
+            // Work that comes too late for this turn is for the next.
+            Order::StartTurn(..) | Order::Compact(_) | Order::RunCommand(..) if self.is_turn_ending() => {
+                self.deferred.push_back(order)
+            }
+            Order::StartTurn(params, reply) => reply(self.accept_turn(*params)),
+            Order::Steer(params, reply) => reply(self.steer(params)),
+            Order::Interrupt { turn_id, reply } => {
+                reply(
+                    self.expect_turn(&turn_id, "interrupt").map(|()| self.stop(Stop::Interrupted)).map(|()| Empty {}),
+                );
+            }
+            Order::Compact(reply) => {
+                self.accept_errand(Errand::Compact);
+                reply(Ok(Empty {}));
+            }
+            Order::RunCommand(params, reply) => reply(Ok(self.accept_errand(Errand::Command(params)))),
+            Order::ListProcesses(reply) => reply(Ok(self.list_processes())),
+            Order::StopProcesses(params, reply) => self.stop_processes(params, reply),
+            Order::Revert { before_turn_id, reply } => self.queue_chore(Chore::Revert { before_turn_id, reply }),
+            Order::Reopen(params, reply) => {
+                self.is_released = false;
+                self.reopen(&params, reply);
+            }
+            Order::Lend(sender) => drop(sender.send(self.saved())),
+            Order::Release => self.is_released = true,
+        }
+    }
+}

@@ -1,17 +1,17 @@
-//! The configuration and a client's choices become what a thread works with.
+//! What a thread works with: its settings, and all that the configuration makes of them.
 
-use std::path;
+use std::path::{self, Path};
 use std::sync::Arc;
 
 use config::{Choices, Config, Sources};
 use executor::{Documents, Hello};
 use model::Model;
-use protocol::ThreadStartParams;
+use protocol::{Overrides, ThreadStartParams};
 use rules::Rules;
 use text::Secrets;
 
-use crate::Error;
 use crate::journal::Settings;
+use crate::{Error, tools};
 
 pub(crate) struct Setup {
     pub settings: Settings,
@@ -21,14 +21,21 @@ pub(crate) struct Setup {
     pub rules: Rules,
     /// The names of the variables that commands do not get.
     pub withheld: Vec<String>,
+    pub sources: Arc<Sources>,
+    choices: Arc<Choices>,
 }
 
 impl Setup {
     /// Teaches `secrets` each value that must be masked.
-    pub(crate) fn new(sources: &Sources, params: &ThreadStartParams, secrets: &Secrets) -> Result<Self, Error> {
-        let cwd = params.cwd.as_deref().unwrap_or(".".as_ref());
-        let unusable = |error| Error::Refused(format!("cannot work in {}: {error}", cwd.display()));
-        let cwd = path::absolute(cwd).map_err(unusable)?;
+    pub(crate) fn new(
+        sources: Arc<Sources>,
+        params: &ThreadStartParams,
+        past: Option<&Settings>,
+        secrets: &Secrets,
+    ) -> Result<Self, Error> {
+        let cwd = params.cwd.as_deref().or(past.map(|it| it.cwd.as_path())).unwrap_or(Path::new("."));
+        let cwd = path::absolute(cwd)
+            .map_err(|error| Error::Refused(format!("cannot work in {}: {error}", cwd.display())))?;
         let choices = Choices {
             config: params.config.clone().unwrap_or_default(),
             sandbox: params.sandbox,
@@ -36,28 +43,54 @@ impl Setup {
             allow_hosts: params.additional_hosts.clone(),
             pass_env: params.pass_env.clone(),
         };
-        let config = config::load(sources, &cwd, &choices)?;
-        let (provider, model) = config.choose(params.model_provider.as_deref(), params.model.as_deref())?;
+        let mut config = config::load(&sources, &cwd, &choices)?;
+        // Other keys about the sandbox adjust the mode that the thread has, and do not reset it.
+        let is_mode_chosen = params.sandbox.is_some()
+            || ["sandbox_mode", "default_permissions"].iter().any(|key| config.is_overridden(key));
+        if let Some(mode) =
+            past.map(|it| it.permissions.mode).filter(|mode| !is_mode_chosen && *mode != config.permissions.mode)
+        {
+            config = config::load(&sources, &cwd, &Choices { sandbox: Some(mode), ..choices.clone() })?;
+        }
+        let settings = Settings::decide(cwd, params, past, &config)?;
+        tools::check_dynamic(&settings.dynamic_tools).map_err(Error::Refused)?;
+        Self::build(settings, config, sources, Arc::new(choices), secrets)
+    }
 
+    pub(crate) fn with(&self, overrides: Overrides, secrets: &Secrets) -> Result<Self, Error> {
+        let settings = self.settings.clone().with(overrides);
+        let config = config::load(&self.sources, &settings.cwd, &self.choices)?;
+        Self::build(settings, config, Arc::clone(&self.sources), Arc::clone(&self.choices), secrets)
+    }
+
+    fn build(
+        settings: Settings,
+        config: Config,
+        sources: Arc<Sources>,
+        choices: Arc<Choices>,
+        secrets: &Secrets,
+    ) -> Result<Self, Error> {
+        let (provider, model) = config.choose(Some(&settings.provider), Some(&settings.model))?;
         let withheld = || sources.environment.iter().filter(|(name, _)| executor::is_secret(name, &config.environment));
         config.secrets().iter().chain(withheld().map(|(_, value)| value)).for_each(|value| secrets.add(value));
         Ok(Self {
-            settings: Settings {
-                cwd,
-                provider: provider.id.clone(),
-                model: model.name.clone(),
-                effort: model.reasoning_effort.clone(),
-                approval_policy: params.approval_policy.unwrap_or(config.approval_policy),
-                reviewer: params.approvals_reviewer.unwrap_or(config.approvals_reviewer),
-                permissions: config.permissions.clone(),
-                allow_git: config.allow_git,
-            },
             withheld: withheld().map(|(name, _)| name.clone()).collect(),
             client: Arc::new(model::Client::new(provider)?),
+            model: Model {
+                reasoning_effort: settings.effort.clone(),
+                reasoning_summary: settings.summary.clone(),
+                ..model
+            },
             rules: Rules::load(&config.rule_files)?,
-            model,
+            settings,
             config,
+            sources,
+            choices,
         })
+    }
+
+    pub(crate) fn overrides(&self) -> &serde_json::Map<String, serde_json::Value> {
+        &self.choices.config
     }
 
     pub(crate) fn hello(&self, thread_id: &str) -> Hello {
@@ -65,10 +98,10 @@ impl Setup {
         Hello {
             thread_id: thread_id.into(),
             cwd: settings.cwd.clone(),
-            permissions: settings.permissions.clone(),
+            permissions: settings.effective_permissions(),
             environment: config.environment.clone(),
             documents: Documents {
-                max_bytes: if config.trust == Some(false) { 0 } else { config.project_doc_max_bytes },
+                max_bytes: config.project_doc_max_bytes,
                 fallback_names: config.project_doc_fallback_filenames.clone(),
                 root_markers: config.project_root_markers.clone(),
             },

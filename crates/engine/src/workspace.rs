@@ -1,5 +1,7 @@
 //! A thread's executor, which is started again whenever it is needed and not there.
 
+use std::path::{Path, PathBuf};
+
 use executor::{Executor, Hello, Link, News, Welcome};
 use text::Secrets;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -10,6 +12,7 @@ use crate::thread::Thread;
 pub(crate) struct Workspace {
     /// As the latest executor found it.
     pub welcome: Welcome,
+    asked_cwd: PathBuf,
     pub news: UnboundedReceiver<News>,
     news_sender: UnboundedSender<News>,
     current: Option<(Hello, Executor)>,
@@ -19,11 +22,16 @@ impl Workspace {
     pub(crate) async fn open(hello: Hello, secrets: Secrets) -> Result<Self, executor::Error> {
         let (news_sender, news) = unbounded_channel();
         let (executor, welcome) = Link::open(&hello)?.ready(secrets, news_sender.clone()).await?;
-        Ok(Self { welcome, news, news_sender, current: Some((hello, executor)) })
+        Ok(Self { welcome, asked_cwd: hello.cwd.clone(), news, news_sender, current: Some((hello, executor)) })
     }
 
     pub(crate) fn executor(&self) -> Option<Executor> {
         self.current.as_ref().map(|(_, executor)| executor.clone()).filter(Executor::is_alive)
+    }
+
+    /// `wanted` as the executor resolved it, if it has.
+    pub(crate) fn cwd_for(&self, wanted: &Path) -> PathBuf {
+        if self.asked_cwd == wanted { self.welcome.cwd.clone() } else { wanted.into() }
     }
 
     pub(crate) fn give_up(&mut self) -> Option<Executor> {
@@ -47,7 +55,7 @@ impl Thread {
         {
             self.log.warn(warning.clone());
         }
-        self.workspace.welcome = welcome;
+        (self.workspace.welcome, self.workspace.asked_cwd) = (welcome, hello.cwd.clone());
         self.workspace.current = Some((hello, executor.clone()));
         Ok(executor)
     }

@@ -65,7 +65,9 @@ impl Session {
         self.thread_id = Some(thread_id.clone());
 
         let turn = match operation {
-            Operation::Turn(input) => self.call(TurnStartParams { thread_id: thread_id.clone(), input }).await?.turn,
+            Operation::Turn(input) => {
+                self.call(TurnStartParams { thread_id: thread_id.clone(), input, ..Default::default() }).await?.turn
+            }
         };
         self.turn_id = Some(turn.id.clone());
         while !self.tally.has_ended && !self.is_ending() {
@@ -81,7 +83,12 @@ impl Session {
         }
 
         self.begin_ending();
-        self.call(ProcessesStopParams { thread_id: thread_id.clone(), leave_running: keeps && !is_cut_short }).await?;
+        self.call(ProcessesStopParams {
+            thread_id: thread_id.clone(),
+            process_id: None,
+            leave_running: keeps && !is_cut_short,
+        })
+        .await?;
         self.call(ThreadUnsubscribeParams { thread_id }).await?;
         Ok(())
     }

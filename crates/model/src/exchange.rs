@@ -86,6 +86,15 @@ impl Exchange {
     pub async fn next(&mut self) -> Result<Progress, Error> {
         self.0.next().await.unwrap_or_else(|| unreachable!("the stream has no end"))
     }
+
+    /// For a caller with no use for the progress.
+    pub async fn reply(mut self) -> Result<Reply, Error> {
+        loop {
+            if let Progress::Done(reply) = self.next().await? {
+                return Ok(reply);
+            }
+        }
+    }
 }
 
 impl Attempts {

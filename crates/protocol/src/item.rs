@@ -3,6 +3,9 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{ContentItem, UserInput};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Item {
@@ -19,12 +22,8 @@ pub enum Detail {
     Reasoning { summary: Vec<String> },
     CommandExecution(CommandExecution),
     FileChange(FileChange),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
-pub enum UserInput {
-    Text { text: String },
+    DynamicToolCall(DynamicToolCall),
+    ContextCompaction {},
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -97,6 +96,17 @@ pub enum ChangeKind {
     Add,
     Delete,
     Update { move_path: Option<PathBuf> },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DynamicToolCall {
+    pub namespace: Option<String>,
+    pub tool: String,
+    pub arguments: Value,
+    pub status: ItemStatus,
+    pub content_items: Option<Vec<ContentItem>>,
+    pub success: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

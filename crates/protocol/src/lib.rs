@@ -1,5 +1,6 @@
 //! The types that clients and the server exchange. Names follow Codex's `app-server`; fields of our own say so.
 
+mod input;
 mod item;
 mod message;
 mod method;
@@ -8,7 +9,9 @@ mod permissions;
 mod request;
 mod settings;
 mod thread;
+mod tool;
 
+pub use input::*;
 pub use item::*;
 pub use message::*;
 pub use method::*;
@@ -17,3 +20,11 @@ pub use permissions::*;
 pub use request::*;
 pub use settings::*;
 pub use thread::*;
+pub use tool::*;
+
+/// Clients write `null` for a list that they do not use.
+fn null_as_default<'de, D: serde::Deserializer<'de>, T: serde::Deserialize<'de> + Default>(
+    source: D,
+) -> Result<T, D::Error> {
+    <Option<T> as serde::Deserialize>::deserialize(source).map(Option::unwrap_or_default)
+}

@@ -5,7 +5,7 @@ use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Item, PlanStep, RequestId, Thread, TokenUsage, Turn, TurnError};
+use crate::{Item, PlanStep, RequestId, Thread, ThreadStatus, TokenUsage, Turn, TurnError};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,6 +37,16 @@ pub enum Notification {
     /// The thread is gone, and nothing more will come from it.
     #[serde(rename = "thread/closed")]
     ThreadClosed { thread_id: String },
+    #[serde(rename = "thread/status/changed")]
+    StatusChanged { thread_id: String, status: ThreadStatus },
+    #[serde(rename = "thread/reverted")]
+    ThreadReverted { thread_id: String },
+    #[serde(rename = "thread/name/updated")]
+    NameUpdated { thread_id: String, thread_name: String },
+    #[serde(rename = "thread/archived")]
+    ThreadArchived { thread_id: String },
+    #[serde(rename = "thread/unarchived")]
+    ThreadUnarchived { thread_id: String },
     #[serde(rename = "thread/tokenUsage/updated")]
     TokenUsageUpdated {
         #[serde(flatten)]
@@ -53,6 +63,13 @@ pub enum Notification {
         scope: Scope,
         explanation: Option<String>,
         plan: Vec<PlanStep>,
+    },
+    /// The turn's patches so far, for `git apply`.
+    #[serde(rename = "turn/diff/updated")]
+    DiffUpdated {
+        #[serde(flatten)]
+        scope: Scope,
+        diff: String,
     },
     #[serde(rename = "item/started")]
     ItemStarted {
@@ -74,6 +91,13 @@ pub enum Notification {
     ReasoningDelta {
         #[serde(flatten)]
         delta: Delta,
+        summary_index: u32,
+    },
+    #[serde(rename = "item/reasoning/summaryPartAdded")]
+    ReasoningPartAdded {
+        #[serde(flatten)]
+        scope: Scope,
+        item_id: String,
         summary_index: u32,
     },
     #[serde(rename = "item/commandExecution/outputDelta")]
@@ -107,6 +131,8 @@ pub enum Notification {
     },
     #[serde(rename = "warning")]
     Warning { thread_id: String, message: String },
+    #[serde(rename = "configWarning")]
+    ConfigWarning { summary: String },
     /// Ours: the client read too slowly, and this many deltas of command output were dropped.
     #[serde(rename = "lagged")]
     Lagged { skipped: u64 },
@@ -144,6 +170,7 @@ impl Notification {
     pub fn class(&self) -> Class {
         match self {
             Self::ThreadStarted { .. }
+            | Self::ThreadReverted { .. }
             | Self::TokenUsageUpdated { .. }
             | Self::TurnStarted { .. }
             | Self::TurnCompleted { .. }
@@ -155,6 +182,13 @@ impl Notification {
             | Self::Error { .. }
             | Self::Warning { .. } => Class::Durable,
             Self::ThreadClosed { .. }
+            | Self::StatusChanged { .. }
+            | Self::NameUpdated { .. }
+            | Self::ThreadArchived { .. }
+            | Self::ThreadUnarchived { .. }
+            | Self::ConfigWarning { .. }
+            | Self::DiffUpdated { .. }
+            | Self::ReasoningPartAdded { .. }
             | Self::RequestResolved { .. }
             | Self::MessageDelta(_)
             | Self::ReasoningDelta { .. }
@@ -166,9 +200,14 @@ impl Notification {
     /// The thread and the turn that this is about, as far as it is about one.
     pub fn subject(&self) -> (Option<&str>, Option<&str>) {
         match self {
-            Self::Lagged { .. } => (None, None),
+            Self::Lagged { .. } | Self::ConfigWarning { .. } => (None, None),
             Self::ThreadStarted { thread } => (Some(&thread.id), None),
             Self::ThreadClosed { thread_id }
+            | Self::StatusChanged { thread_id, .. }
+            | Self::ThreadReverted { thread_id }
+            | Self::NameUpdated { thread_id, .. }
+            | Self::ThreadArchived { thread_id }
+            | Self::ThreadUnarchived { thread_id }
             | Self::RequestResolved { thread_id, .. }
             | Self::Warning { thread_id, .. } => (Some(thread_id), None),
             Self::TurnStarted { thread_id, turn } | Self::TurnCompleted { thread_id, turn } => {
@@ -176,6 +215,8 @@ impl Notification {
             }
             Self::TokenUsageUpdated { scope, .. }
             | Self::PlanUpdated { scope, .. }
+            | Self::DiffUpdated { scope, .. }
+            | Self::ReasoningPartAdded { scope, .. }
             | Self::ItemStarted { scope, .. }
             | Self::ItemCompleted { scope, .. }
             | Self::TerminalInteraction { scope, .. }

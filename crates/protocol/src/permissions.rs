@@ -46,6 +46,32 @@ pub enum Network {
 }
 
 impl Permissions {
+    /// Takes on `policy`, and keeps every restriction that such a policy cannot express.
+    pub fn adopt(&mut self, policy: SandboxPolicy) {
+        let has_network;
+        (self.mode, has_network, self.writable_roots) = match policy {
+            SandboxPolicy::ReadOnly { network_access } => (SandboxMode::ReadOnly, network_access, Vec::new()),
+            SandboxPolicy::WorkspaceWrite {
+                writable_roots,
+                network_access,
+                exclude_slash_tmp,
+                exclude_tmpdir_env_var,
+            } => {
+                (self.exclude_slash_tmp, self.exclude_tmpdir) = (exclude_slash_tmp, exclude_tmpdir_env_var);
+                (SandboxMode::WorkspaceWrite, network_access, writable_roots)
+            }
+            SandboxPolicy::DangerFullAccess | SandboxPolicy::ExternalSandbox {} => {
+                (SandboxMode::DangerFullAccess, true, Vec::new())
+            }
+        };
+        self.paths.retain(|(_, access)| *access != Access::Write);
+        if has_network {
+            self.network = Network::Full;
+        } else if self.network == Network::Full {
+            self.network = Network::Offline;
+        }
+    }
+
     pub fn summary(&self) -> SandboxPolicy {
         let network_access = self.network == Network::Full;
         match self.mode {

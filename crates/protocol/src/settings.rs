@@ -31,6 +31,8 @@ pub enum SandboxPolicy {
         exclude_tmpdir_env_var: bool,
     },
     DangerFullAccess,
+    /// The client has confined the server itself, so commands get full access.
+    ExternalSandbox {},
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +45,32 @@ pub enum ApprovalPolicy {
     #[serde(alias = "on-failure")]
     OnRequest,
     Never,
+    /// As `OnRequest` for the kinds of question that are true, and as `Never` for the rest.
+    Granular {
+        sandbox_approval: bool,
+        rules: bool,
+        mcp_elicitations: bool,
+    },
+}
+
+/// Why a person would be asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Concern {
+    Sandbox,
+    Rule,
+    Elicitation,
+}
+
+impl ApprovalPolicy {
+    pub fn asks_about(self, concern: Concern) -> bool {
+        match (self, concern) {
+            (Self::Never, _) => false,
+            (Self::Untrusted | Self::OnRequest, _) => true,
+            (Self::Granular { sandbox_approval: asks, .. }, Concern::Sandbox)
+            | (Self::Granular { rules: asks, .. }, Concern::Rule)
+            | (Self::Granular { mcp_elicitations: asks, .. }, Concern::Elicitation) => asks,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

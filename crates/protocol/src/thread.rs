@@ -25,24 +25,41 @@ pub struct Thread {
     pub turns: Vec<Turn>,
     /// The journal.
     pub path: Option<PathBuf>,
+    pub name: Option<String>,
+    pub forked_from_id: Option<String>,
 }
 
 /// The front end that started a thread.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Source {
     Exec,
     Cli,
+    #[default]
     AppServer,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum ThreadStatus {
+    NotLoaded,
     Idle,
+    /// Idle, after a turn that failed.
+    SystemError,
+    Active {
+        active_flags: Vec<Waiting>,
+    },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Waiting {
+    #[serde(rename = "waitingOnApproval")]
+    OnApproval,
+    #[serde(rename = "waitingOnUserInput")]
+    OnUserInput,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Turn {
     pub id: String,
@@ -53,11 +70,20 @@ pub struct Turn {
     pub completed_at: Option<i64>,
     pub duration_ms: Option<i64>,
     pub error: Option<TurnError>,
+    /// Ours, like the next two, and known once the turn has ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<TokenCounts>,
+    /// In dollars, if the model has a price.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed_files: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum TurnStatus {
+    #[default]
     InProgress,
     Completed,
     Interrupted,
@@ -65,9 +91,10 @@ pub enum TurnStatus {
 }
 
 /// How many of its items a [`Turn`] carries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum ItemsView {
+    #[default]
     NotLoaded,
     /// The messages alone, because all of them would be too large.
     Summary,
@@ -85,6 +112,8 @@ pub struct TurnError {
 #[serde(rename_all = "camelCase")]
 pub enum ErrorKind {
     ContextWindowExceeded,
+    /// One of the turn's own limits.
+    SessionBudgetExceeded,
     UsageLimitExceeded,
     RateLimitExceeded,
     Unauthorized,
@@ -127,4 +156,8 @@ pub struct TokenUsage {
     pub total: TokenCounts,
     /// Of the latest model request.
     pub last: TokenCounts,
+    pub model_context_window: Option<u64>,
+    /// Ours: the dollars that the latest request cost, if the model has a price.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_cost: Option<f64>,
 }

@@ -5,62 +5,91 @@ use std::io;
 use std::sync::Arc;
 
 use config::Sources;
-use protocol::{ClientMessage, Event, Notification, Outcome, RequestId, Response, ServerMessage, Source};
-use serde_json::Value;
+use engine::{Handle, Host, Order};
+use protocol::{ClientMessage, ServerMessage, Source, ThreadStatus};
+use tokio::sync::Semaphore;
+use tokio::sync::mpsc::error::SendError;
 use tokio::sync::mpsc::{Receiver, Sender, UnboundedReceiver, unbounded_channel};
-use tokio::sync::oneshot;
-use tokio::task::JoinSet;
+use tokio::task::{self, JoinSet};
 
-use crate::mail::{Mail, Post};
+use crate::delivery::Asked;
+use crate::mail::{Later, Mail, Post};
 use crate::outbox::Outbox;
 
+/// Requests that read journals at the same time.
+const READERS: usize = 4;
+
 pub(crate) struct Connection {
-    pub sources: Arc<Sources>,
-    pub source: Source,
+    pub host: Host,
     pub post: Arc<Post>,
     pub threads: HashMap<String, Loaded>,
     /// Threads, and other work that has a reply to give.
     pub tasks: JoinSet<()>,
-    mail: UnboundedReceiver<Mail>,
-    outbox: Outbox,
+    pub thread_of_task: HashMap<task::Id, String>,
+    pub readers: Arc<Semaphore>,
+    pub is_initialized: bool,
+    /// False once the client has gone.
+    pub is_heard: bool,
+    /// The notifications that the client does not want.
+    pub opted_out: Vec<String>,
+    pub outbox: Outbox,
     /// Requests to the client that have not been resolved.
-    asked: HashMap<RequestId, Asked>,
+    pub asked: Vec<Asked>,
+    mail: UnboundedReceiver<Mail>,
 }
 
 pub(crate) struct Loaded {
-    pub handle: engine::Handle,
+    /// None once the thread has been told to close.
+    pub handle: Option<Handle>,
     pub is_subscribed: bool,
-    pub task: tokio::task::Id,
+    pub status: ThreadStatus,
+    pub after_close: Vec<Later>,
 }
 
-struct Asked {
-    thread_id: String,
-    answer: Option<oneshot::Sender<Value>>,
+impl Loaded {
+    pub(crate) fn new(handle: Handle) -> Self {
+        Self { handle: Some(handle), is_subscribed: true, status: ThreadStatus::Idle, after_close: Vec::new() }
+    }
+
+    pub(crate) fn send(&self, order: Order) -> Result<(), SendError<Order>> {
+        match &self.handle {
+            Some(handle) => handle.send(order),
+            None => Err(SendError(order)),
+        }
+    }
 }
 
 impl Connection {
     pub(crate) fn new(sources: Sources, source: Source) -> Self {
         let (sender, mail) = unbounded_channel();
-        let (threads, tasks, outbox, asked) = Default::default();
+        let post = Arc::new(Post::new(sender));
         Self {
-            sources: Arc::new(sources),
-            source,
-            post: Arc::new(Post::new(sender)),
-            threads,
-            tasks,
+            host: Host { sources: Arc::new(sources), source, listener: post.clone() },
+            threads: HashMap::new(),
+            tasks: JoinSet::new(),
+            thread_of_task: HashMap::new(),
+            readers: Arc::new(Semaphore::new(READERS)),
+            // The front ends in this process have nothing to agree on.
+            is_initialized: source != Source::AppServer,
+            is_heard: true,
+            opted_out: Vec::new(),
+            outbox: Outbox::default(),
+            asked: Vec::new(),
+            post,
             mail,
-            outbox,
-            asked,
         }
     }
 
-    pub(crate) async fn run(mut self, incoming: Receiver<ClientMessage>, outgoing: Sender<ServerMessage>) {
-        if let Err(error) = self.serve(incoming, &outgoing).await {
-            // To go on would be to lose events in silence.
-            tracing::error!(%error, "cannot keep what the client has not read");
-            self.part();
-            while self.tasks.join_next().await.is_some() {}
-        }
+    pub(crate) async fn run(
+        mut self,
+        incoming: Receiver<ClientMessage>,
+        outgoing: Sender<ServerMessage>,
+    ) -> io::Result<()> {
+        // To go on without room for what the client has not read would be to lose events in silence.
+        let outcome = self.serve(incoming, &outgoing).await;
+        self.part();
+        while self.tasks.join_next().await.is_some() {}
+        outcome
     }
 
     async fn serve(
@@ -68,80 +97,42 @@ impl Connection {
         mut incoming: Receiver<ClientMessage>,
         outgoing: &Sender<ServerMessage>,
     ) -> io::Result<()> {
-        let mut is_heard = true;
         loop {
             if outgoing.is_closed() {
                 self.outbox = Outbox::default();
             }
-            if !is_heard && self.tasks.is_empty() && self.mail.is_empty() && self.outbox.is_empty() {
+            if !self.is_heard && self.tasks.is_empty() && self.mail.is_empty() && self.outbox.is_empty() {
                 return Ok(());
             }
             tokio::select! {
                 // Mail first, so that a burst of deltas is merged before any of it is sent.
                 biased;
-                Some(mail) = self.mail.recv() => self.sort(mail)?,
-                Some(ended) = self.tasks.join_next_with_id() => {
-                    let task = ended.map_or_else(|error| error.id(), |(task, ())| task);
-                    self.threads.retain(|_, loaded| loaded.task != task);
-                }
+                Some(mail) = self.mail.recv() => self.deliver(mail)?,
+                Some(ended) = self.tasks.join_next_with_id() => self.on_task_end(ended.map_or_else(|error| error.id(), |(id, ())| id)),
                 Ok(permit) = outgoing.reserve(), if !self.outbox.is_empty() => {
-                    self.outbox.pop()?.into_iter().zip([permit]).for_each(|(message, permit)| permit.send(message));
+                    if let Some(message) = self.outbox.pop()? {
+                        permit.send(message);
+                    }
                 }
-                message = incoming.recv(), if is_heard => match message {
+                message = incoming.recv(), if self.is_heard => match message {
                     Some(ClientMessage::Request { id, method, params }) => self.dispatch(&method, params, self.post.responder(id)),
                     Some(ClientMessage::Response(response)) => self.answer(response),
-                    None => {
-                        is_heard = false;
-                        self.part();
-                    }
+                    None => self.part(),
                 },
-                () = outgoing.closed(), if is_heard || !self.outbox.is_empty() => {
-                    is_heard = false;
-                    self.part();
-                }
+                () = outgoing.closed(), if self.is_heard || !self.outbox.is_empty() => self.part(),
             }
         }
     }
 
-    fn sort(&mut self, mail: Mail) -> io::Result<()> {
-        let is_muted = |thread_id: &str| self.threads.get(thread_id).is_some_and(|loaded| !loaded.is_subscribed);
-        let message = match mail {
-            Mail::Response(response) => ServerMessage::Response(response),
-            Mail::Event(event) => match (&event.notification, event.notification.subject().0) {
-                (Notification::ThreadClosed { .. }, _) => ServerMessage::Event(event),
-                (_, Some(thread_id)) if is_muted(thread_id) => return Ok(()),
-                _ => ServerMessage::Event(event),
-            },
-            Mail::Request { id, request, answer } => {
-                let thread_id = request.thread_id().to_owned();
-                if !self.threads.get(&thread_id).is_some_and(|loaded| loaded.is_subscribed) {
-                    return Ok(());
-                }
-                self.asked.insert(id.clone(), Asked { thread_id, answer: Some(answer) });
-                ServerMessage::Request { id, request }
-            }
-            Mail::Resolved(request_id) => {
-                let Some(Asked { thread_id, .. }) = self.asked.remove(&request_id) else { return Ok(()) };
-                ServerMessage::Event(Box::new(Event::now(Notification::RequestResolved { thread_id, request_id })))
-            }
-        };
-        self.outbox.push(message)
-    }
-
-    /// An error refuses, as does any request whose answer is dropped.
-    fn answer(&mut self, Response { id, outcome }: Response) {
-        let answer = self.asked.get_mut(&id).and_then(|asked| asked.answer.take());
-        if let (Some(answer), Outcome::Result(value)) = (answer, outcome) {
-            let _ = answer.send(value);
+    fn on_task_end(&mut self, task: task::Id) {
+        if let Some(loaded) = self.thread_of_task.remove(&task).and_then(|id| self.threads.remove(&id)) {
+            loaded.after_close.into_iter().for_each(|later| later(self));
         }
-    }
-
-    pub(crate) fn refuse_requests_of(&mut self, thread_id: &str) {
-        self.asked.values_mut().filter(|asked| asked.thread_id == thread_id).for_each(|asked| asked.answer = None);
     }
 
     /// The client has gone, so each thread interrupts its turn and closes.
     fn part(&mut self) {
-        self.threads.clear();
+        self.is_heard = false;
+        self.threads.values_mut().for_each(|loaded| loaded.handle = None);
     }
 }

@@ -4,11 +4,13 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use protocol::{Event, RequestId, Response, RpcError, ServerRequest};
+use protocol::{Event, Notification, RequestId, Response, RpcError, ServerRequest};
 use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
+
+use crate::connection::Connection;
 
 pub(crate) enum Mail {
     Event(Box<Event>),
@@ -20,7 +22,11 @@ pub(crate) enum Mail {
     },
     /// The thread that asked has its answer, or wants it no longer.
     Resolved(RequestId),
+    Later(Later),
 }
+
+/// The rest of a request's work, for when something that it waited for is there.
+pub(crate) type Later = Box<dyn FnOnce(&mut Connection) + Send>;
 
 pub(crate) struct Post {
     mail: UnboundedSender<Mail>,
@@ -30,6 +36,14 @@ pub(crate) struct Post {
 impl Post {
     pub(crate) fn new(mail: UnboundedSender<Mail>) -> Self {
         Self { mail, requests: AtomicI64::new(0) }
+    }
+
+    pub(crate) fn announce(&self, notification: Notification) {
+        engine::Listener::tell(self, Event::now(notification));
+    }
+
+    pub(crate) fn later(&self, work: impl FnOnce(&mut Connection) + Send + 'static) {
+        let _ = self.mail.send(Mail::Later(Box::new(work)));
     }
 
     pub(crate) fn responder(&self, id: RequestId) -> Responder {
@@ -75,6 +89,10 @@ pub(crate) struct Responder {
 impl Responder {
     pub(crate) fn send(mut self, result: Result<impl Serialize, RpcError>) {
         self.post(result);
+    }
+
+    pub(crate) fn refuse(self, why: impl std::fmt::Display) {
+        self.send(Err::<(), _>(RpcError::invalid(why)));
     }
 
     pub(crate) fn into_reply<T: Serialize>(self) -> engine::Reply<T> {

@@ -9,7 +9,7 @@ mod tests;
 
 pub use error::Error;
 pub use journal::Journal;
-pub use reader::Reader;
+pub use reader::{Reader, is_of_kind};
 pub use shelf::{Listed, Shelf};
 
 /// The version in every journal's first line.

@@ -33,11 +33,11 @@ impl Reader {
         Self { file, path, position: 0, end }
     }
 
-    /// Shows `visit` each whole record of the given kinds, or of any if none is given. A record's kind is its first
-    /// key. Returns how many lines were damaged.
+    /// Shows `visit` each whole record whose line `is_wanted`, which spares parsing the rest. Returns how many of
+    /// those lines were damaged.
     pub fn each<T: DeserializeOwned>(
         &self,
-        kinds: &[&str],
+        mut is_wanted: impl FnMut(&[u8]) -> bool,
         mut visit: impl FnMut(T) -> ControlFlow<()>,
     ) -> Result<usize, Error> {
         let mut lines = BufReader::new(self.clone());
@@ -46,14 +46,13 @@ impl Reader {
             // A loss of power can leave zeros where a record was, with the next record on the same line.
             let text = memchr::memrchr(0, &line).map_or(&line[..], |zero| &line[zero + 1..]).trim_ascii();
             let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-            let kind = text.strip_prefix(b"{\"").and_then(|rest| rest.split(|byte| *byte == b'"').next());
-            if kind == Some(b"format") {
+            if is_of_kind(text, "format") {
                 if let Ok(Header { format }) = serde_json::from_slice(text)
                     && format > FORMAT.into()
                 {
                     return Err(Error::Newer { path: self.path.clone(), format });
                 }
-            } else if !text.is_empty() && (kinds.is_empty() || kinds.iter().any(|it| Some(it.as_bytes()) == kind)) {
+            } else if !text.is_empty() && is_wanted(text) {
                 match serde_json::from_slice(text).map(&mut visit) {
                     Ok(ControlFlow::Continue(())) => {}
                     Ok(ControlFlow::Break(())) => break,
@@ -73,4 +72,11 @@ impl Read for Reader {
         self.position += count as u64;
         Ok(count)
     }
+}
+
+/// A record's kind is its first key.
+pub fn is_of_kind(line: &[u8], kind: &str) -> bool {
+    line.strip_prefix(b"{\"")
+        .and_then(|rest| rest.strip_prefix(kind.as_bytes()))
+        .is_some_and(|rest| rest.starts_with(b"\""))
 }

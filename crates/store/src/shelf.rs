@@ -67,6 +67,11 @@ impl Shelf {
         Ok(Reader::new(Arc::new(file), path, length))
     }
 
+    pub fn has_writer(&self, id: &str) -> bool {
+        let file = self.path_of(id).ok().and_then(|path| File::open(path).ok());
+        file.is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     /// In no order.
     pub fn list(&self) -> Result<Vec<Listed>, Error> {
         let entries = match self.folder.read_dir() {

@@ -15,7 +15,7 @@ fn records(reader: &Reader) -> Vec<Value> {
         all.push(record);
         ControlFlow::Continue(())
     };
-    reader.each(&["n"], keep).unwrap();
+    reader.each(|line| is_of_kind(line, "n"), keep).unwrap();
     all
 }
 

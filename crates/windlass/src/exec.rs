@@ -75,7 +75,7 @@ impl Exec {
         // The answer file is emptied even if there is no prompt, but only after stdin, which may be that same file.
         let prompt = headless::read_prompt(self.prompt.as_deref(), executor::ancestors());
         let answer_file = self.output_last_message.as_deref().map(AnswerFile::create).transpose()?;
-        let operation = Operation::Turn(vec![UserInput::Text { text: prompt? }]);
+        let operation = Operation::Turn(vec![UserInput::text(prompt?)]);
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
         let outcome = runtime.block_on(async {

@@ -1,7 +1,7 @@
 //! Decides whether a command runs, is asked about or is refused, and what it gets beyond the sandbox.
 
 use executor::{Grant, Spawn};
-use protocol::{Access, ApprovalPolicy};
+use protocol::{Access, ApprovalPolicy, Concern};
 use rules::{GitUse, Verdict};
 
 use crate::thread::Thread;
@@ -10,7 +10,7 @@ const FULL_ACCESS: &str = "--sandbox danger-full-access";
 
 pub(crate) enum Gate {
     Run(Grant),
-    Ask { grant: Grant, reason: String, advice: String, remedy: &'static str },
+    Ask { grant: Grant, reason: String, advice: String, remedy: &'static str, concern: Concern },
     Refuse { why: String, remedy: &'static str },
 }
 
@@ -29,9 +29,14 @@ impl Thread {
             Verdict::NoRule => (false, Some(("It is not known to be harmless.".into(), "another approval_policy"))),
         };
         match (self.rights(spawn, escalation), doubt) {
-            (Gate::Run(grant), Some((reason, remedy))) => Gate::Ask { grant, reason, advice: String::new(), remedy },
-            (Gate::Ask { grant, reason, advice, remedy }, Some((doubt, _))) => {
-                Gate::Ask { grant, reason: format!("{doubt} {reason}"), advice, remedy }
+            (Gate::Run(grant), Some((reason, remedy))) => {
+                Gate::Ask { grant, reason, advice: String::new(), remedy, concern: Concern::Rule }
+            }
+            (Gate::Ask { grant, reason, advice, remedy, concern }, Some((doubt, _))) => {
+                // It may be asked about only if both kinds of question may be.
+                let concern =
+                    if self.setup.settings.approval_policy.asks_about(concern) { Concern::Rule } else { concern };
+                Gate::Ask { grant, reason: format!("{doubt} {reason}"), advice, remedy, concern }
             }
             // A rule skips the question, but only one from the user's home gives more rights.
             (Gate::Ask { .. }, None) if is_allowed && escalation.is_none() => Gate::Run(Grant::Nothing),
@@ -49,6 +54,7 @@ impl Thread {
             reason: format!("{what} {}", escalation.unwrap_or_default()).trim().into(),
             advice,
             remedy,
+            concern: Concern::Sandbox,
         };
         let is_git = spawn.script.contains("git") && self.is_git_protected(spawn);
         match if is_git { rules::git_use(&spawn.script) } else { GitUse::None } {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use executor::Grant;
 use model::Usage;
-use protocol::{Approval, ApprovalPolicy, Decision, Reviewer, ServerRequest};
+use protocol::{Approval, Concern, Decision, HostAmendment, Reviewer, ServerRequest};
 use tokio::sync::watch;
 
 pub(crate) use self::gate::Gate;
@@ -51,11 +51,16 @@ impl Ruling {
     }
 
     pub(crate) fn is_accepted(&self) -> bool {
-        matches!(self.decision, Decision::Accept | Decision::AcceptForSession)
+        self.decision == Decision::Accept || self.is_for_thread()
     }
 
     pub(crate) fn is_for_thread(&self) -> bool {
-        self.decision == Decision::AcceptForSession
+        matches!(
+            self.decision,
+            Decision::AcceptForSession
+                | Decision::AcceptWithExecpolicyAmendment {}
+                | Decision::ApplyNetworkPolicyAmendment { network_policy_amendment: HostAmendment::Allow }
+        )
     }
 }
 
@@ -64,7 +69,7 @@ impl Approver {
     pub(crate) async fn ask(&self, request: ServerRequest, patch: Option<&str>) -> Ruling {
         let ruling = async {
             match &self.judge {
-                Judge::Nobody => Ruling::decline("the approval policy is `never`"),
+                Judge::Nobody => Ruling::decline("the approval policy lets nobody be asked"),
                 Judge::Model(reviewer) => reviewer.judge(&request, patch).await,
                 Judge::Client(listener) => {
                     let approval = listener.ask(request).await.and_then(|answer| serde_json::from_value(answer).ok());
@@ -83,12 +88,12 @@ impl Approver {
 }
 
 impl Thread {
-    pub(crate) fn approver(&self) -> Approver {
+    pub(crate) fn approver(&self, concern: Concern) -> Approver {
         let settings = &self.setup.settings;
-        let judge = match (settings.approval_policy, settings.reviewer) {
-            (ApprovalPolicy::Never, _) => Judge::Nobody,
-            (_, Reviewer::User) => Judge::Client(Arc::clone(&self.log.listener)),
-            (_, Reviewer::AutoReview) => Judge::Model(AutoReviewer::new(&self.setup, &self.log.memory().requests)),
+        let judge = match settings.reviewer {
+            _ if !settings.approval_policy.asks_about(concern) => Judge::Nobody,
+            Reviewer::User => Judge::Client(Arc::clone(&self.log.listener)),
+            Reviewer::AutoReview => Judge::Model(AutoReviewer::new(&self.setup, &self.log.memory().requests)),
         };
         Approver { judge, is_stopping: self.is_stopping.subscribe() }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use model::{Client, Entry, Model, Progress, Reply, Request};
+use model::{Client, Entry, Model, Reply, Request};
 use protocol::{Decision, ServerRequest};
 use serde::Deserialize;
 use serde_json::json;
@@ -43,6 +43,7 @@ impl AutoReviewer {
         let action = match request {
             ServerRequest::CommandApproval(it) => json!({"command": it.command, "cwd": it.cwd, "reason": it.reason}),
             ServerRequest::FileApproval(it) => json!({"patch": patch, "reason": it.reason}),
+            ServerRequest::UserInput(_) | ServerRequest::ToolCall(_) => return Ruling::decline("it is no approval"),
         };
         if action.to_string().len() > ACTION_LIMIT {
             return Ruling::decline("at over 64 KiB it is too long for the reviewer");
@@ -74,11 +75,6 @@ impl AutoReviewer {
             cache_key: "windlass-reviewer",
             may_be_empty: true,
         };
-        let mut exchange = self.client.ask(&self.model, &request)?;
-        loop {
-            if let Progress::Done(reply) = exchange.next().await? {
-                return Ok(reply);
-            }
-        }
+        self.client.ask(&self.model, &request)?.reply().await
     }
 }

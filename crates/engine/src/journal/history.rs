@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 use model::{Entry, Message};
 
+/// The usual estimate.
+pub(crate) const BYTES_PER_TOKEN: usize = 4;
 const LOST_RESULT: &str = "Interrupted: the run stopped before this call returned. It may have had some or all of its \
     effects, so look before you repeat it.";
 
@@ -12,6 +14,10 @@ pub(crate) struct History {
     entries: Vec<Entry>,
     /// The calls of the latest reply that have no result yet.
     unanswered: VecDeque<String>,
+    has_replies: bool,
+    bytes: usize,
+    /// The provider's latest count of tokens, and how many bytes there were then.
+    counted: (u64, usize),
 }
 
 impl History {
@@ -20,16 +26,36 @@ impl History {
         &self.entries
     }
 
+    pub(crate) fn has_replies(&self) -> bool {
+        self.has_replies
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// As counted, and an estimate for what has come since.
+    pub(crate) fn tokens(&self) -> u64 {
+        let (tokens, bytes) = self.counted;
+        tokens.saturating_add(((self.bytes - bytes) / BYTES_PER_TOKEN) as u64)
+    }
+
     pub(crate) fn ends_with_result(&self) -> bool {
         matches!(self.entries.last(), Some(Entry::Result { .. }))
     }
 
     pub(super) fn push_text(&mut self, text: String) {
         self.close_calls(self.unanswered.len());
+        self.bytes += text.len();
         self.entries.push(Entry::User { text });
     }
 
-    pub(super) fn push_reply(&mut self, message: Message) {
+    pub(super) fn push_reply(&mut self, message: Message, tokens: u64) {
+        self.has_replies = true;
+        self.bytes += message.texts().map(str::len).chain(message.calls().map(|call| call.input.len())).sum::<usize>();
+        if tokens > 0 {
+            self.counted = (tokens, self.bytes);
+        }
         self.close_calls(self.unanswered.len());
         self.unanswered = message.calls().map(|call| call.id.clone()).collect();
         if !message.is_empty() || message.verbatim.as_ref().is_some_and(|it| !it.items.is_empty()) {
@@ -43,6 +69,7 @@ impl History {
         };
         self.close_calls(place);
         self.unanswered.pop_front();
+        self.bytes += text.len();
         self.entries.push(Entry::Result { call_id, text, failed });
     }
 

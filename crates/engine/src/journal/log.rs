@@ -17,15 +17,27 @@ pub(crate) struct Log {
     items: TurnItems,
     /// The first write that failed. Work goes on far enough to end the turn with it.
     fault: Option<store::Error>,
+    is_quiet: bool,
 }
 
 impl Log {
     pub(crate) fn new(thread_id: Arc<str>, journal: Journal, memory: Memory, listener: Arc<dyn Listener>) -> Self {
-        Self { thread_id, journal, listener, memory, items: TurnItems::default(), fault: None }
+        Self { thread_id, journal, listener, memory, items: TurnItems::default(), fault: None, is_quiet: false }
     }
 
     pub(crate) fn memory(&self) -> &Memory {
         &self.memory
+    }
+
+    pub(crate) fn replace_memory(&mut self, memory: Memory) {
+        self.memory = memory;
+    }
+
+    /// For events about a past that the client is yet to be shown.
+    pub(crate) fn quietly(&mut self, work: impl FnOnce(&mut Self)) {
+        self.is_quiet = true;
+        work(self);
+        self.is_quiet = false;
     }
 
     pub(crate) fn take_fault(&mut self) -> Option<store::Error> {
@@ -35,6 +47,16 @@ impl Log {
     /// Whether it reached the journal.
     pub(crate) fn record(&mut self, record: Record) -> bool {
         let written = self.journal.append(&record);
+        self.remember(record, written)
+    }
+
+    /// The journal gets `stand_in`, so `record` lasts only while the thread is open.
+    pub(crate) fn record_instead(&mut self, record: Record, stand_in: &Record) -> bool {
+        let written = self.journal.append(stand_in);
+        self.remember(record, written)
+    }
+
+    fn remember(&mut self, record: Record, written: Result<(), store::Error>) -> bool {
         self.memory.apply(record);
         written.map_err(|fault| self.fault.get_or_insert(fault)).is_ok()
     }
@@ -47,7 +69,9 @@ impl Log {
             event.seq = seq.filter(|_| self.record(Record::Event(Event { seq, ..event.clone() })));
             self.items.observe(&mut event.notification);
         }
-        self.listener.tell(event);
+        if !self.is_quiet {
+            self.listener.tell(event);
+        }
     }
 
     pub(crate) fn warn(&mut self, message: String) {
@@ -76,7 +100,8 @@ impl Log {
         let open: Vec<_> = self.memory.open_items.iter().map(|(_, item)| item.id.clone()).collect();
         for id in open.iter().filter(|id| !is_attended(id)) {
             self.complete_item(id, |detail| match detail {
-                Detail::UserMessage { .. } | Detail::Reasoning { .. } => {}
+                Detail::UserMessage { .. } | Detail::Reasoning { .. } | Detail::ContextCompaction {} => {}
+                Detail::DynamicToolCall(it) => (it.status, it.success) = (ItemStatus::Failed, Some(false)),
                 Detail::AgentMessage(message) => message.abandoned = true,
                 Detail::CommandExecution(it) => {
                     (it.status, it.aggregated_output) = (ItemStatus::Failed, Some(why.into()))

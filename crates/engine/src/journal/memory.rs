@@ -4,19 +4,30 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use protocol::{ChangeKind, Detail, Event, FileChange, Item, ItemStatus, Notification, Scope, TokenCounts};
+use protocol::{
+    ChangeKind, Detail, Event, FileChange, Item, ItemStatus, ItemsView, Notification, PlanStep, Scope, TokenCounts,
+    Turn,
+};
 
 use super::history::History;
-use super::{Prompt, Record, Settings};
+use super::{Origin, Prompt, Record, Settings};
 
 #[derive(Default)]
 pub(crate) struct Memory {
+    pub origin: Origin,
+    pub preview: String,
     pub settings: Option<Settings>,
     pub prompt: Option<Prompt>,
     pub history: History,
     /// The latest text on each topic, in the order in which the topics came up.
     pub context: Vec<(String, String)>,
     pub requests: Vec<String>,
+    pub plan: Vec<PlanStep>,
+    /// The ids of those in effect.
+    pub turns: Vec<String>,
+    pub open_turn: Option<Turn>,
+    /// The latest that has ended, with its answer.
+    pub last_turn: Option<Turn>,
     pub usage: TokenCounts,
     pub last_seq: u64,
     pub last_process: u64,
@@ -25,12 +36,18 @@ pub(crate) struct Memory {
     /// Files that this thread's patches created.
     pub own_files: BTreeSet<PathBuf>,
     item_ids: HashSet<String>,
+    answer: Option<Arc<Item>>,
 }
 
 impl Memory {
     pub(crate) fn apply(&mut self, record: Record) {
         match record {
-            Record::Event(event) => self.observe(&event),
+            Record::Thread(origin) => self.origin = origin,
+            Record::Preview(preview) => self.preview = preview,
+            Record::Event(event) => {
+                self.count(&event);
+                self.observe(event.notification);
+            }
             Record::Settings(settings) => self.settings = Some(settings),
             Record::Prompt(prompt) => self.prompt = Some(prompt),
             Record::Context { topic, text } => {
@@ -45,9 +62,21 @@ impl Memory {
                 self.history.push_text(text);
             }
             Record::Note(text) => self.history.push_text(text),
-            Record::Reply { message, .. } => self.history.push_reply(message),
+            Record::Reply { message, tokens } => self.history.push_reply(message, tokens),
             Record::Result { call_id, text, failed } => self.history.push_result(call_id, text, failed),
             Record::ReasoningDropped {} => self.history.drop_reasoning(),
+            Record::Compacted { summary } => self.compact(&summary),
+            // They change what earlier records mean, so a replay reads them first.
+            Record::Dropped { .. } | Record::Restored { .. } => {}
+        }
+    }
+
+    /// For a record of a turn that has been dropped, which still uses up its numbers and ids.
+    pub(super) fn apply_dropped(&mut self, record: Record) {
+        match record {
+            Record::Event(event) => self.count(&event),
+            Record::Preview(_) | Record::Settings(_) | Record::Prompt(_) => self.apply(record),
+            _ => {}
         }
     }
 
@@ -61,7 +90,18 @@ impl Memory {
         format!("{stem}_{}", self.last_seq + 1)
     }
 
-    fn observe(&mut self, event: &Event) {
+    fn compact(&mut self, summary: &str) {
+        self.history = History::default();
+        self.context.iter().for_each(|(_, text)| self.history.push_text(text.clone()));
+        let (current, earlier) = self.requests.split_last().unzip();
+        let earlier = earlier.into_iter().flatten().map(|text| ("earlier_request", text.as_str()));
+        let current = current.map(|text| ("current_request", text.as_str()));
+        for (tag, text) in earlier.chain(current).chain([("your_notes_on_the_work_so_far", summary)]) {
+            self.history.push_text(format!("<{tag}>\n{text}\n</{tag}>"));
+        }
+    }
+
+    fn count(&mut self, event: &Event) {
         self.last_seq = self.last_seq.max(event.seq.unwrap_or_default());
         match &event.notification {
             Notification::TokenUsageUpdated { token_usage, .. } => self.usage = token_usage.total,
@@ -73,12 +113,29 @@ impl Memory {
                     self.last_process = self.last_process.max(id.unwrap_or_default());
                 }
             }
-            Notification::ItemCompleted { item, .. } => {
-                self.open_items.retain(|(_, open)| open.id != item.id);
-                if let Detail::FileChange(change @ FileChange { status: ItemStatus::Completed, .. }) = &item.detail {
-                    self.note_files(change);
-                }
+            Notification::ItemCompleted { item, .. } => self.open_items.retain(|(_, open)| open.id != item.id),
+            _ => {}
+        }
+    }
+
+    fn observe(&mut self, notification: Notification) {
+        match notification {
+            Notification::TurnStarted { turn, .. } => {
+                self.turns.push(turn.id.clone());
+                (self.open_turn, self.answer) = (Some(turn), None);
             }
+            Notification::TurnCompleted { turn, .. } => {
+                let items = self.answer.take().into_iter().collect();
+                (self.open_turn, self.last_turn) = (None, Some(Turn { items, items_view: ItemsView::Summary, ..turn }));
+            }
+            Notification::PlanUpdated { plan, .. } => self.plan = plan,
+            Notification::ItemCompleted { item, .. } => match &item.detail {
+                Detail::FileChange(change @ FileChange { status: ItemStatus::Completed, .. }) => {
+                    self.note_files(change)
+                }
+                Detail::AgentMessage(message) if !message.abandoned => self.answer = Some(item),
+                _ => {}
+            },
             _ => {}
         }
     }

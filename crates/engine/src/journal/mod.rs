@@ -4,8 +4,13 @@ mod history;
 mod log;
 mod memory;
 mod record;
+mod replay;
+mod saved;
 mod turn_items;
 
+pub(crate) use history::BYTES_PER_TOKEN;
 pub(crate) use log::Log;
 pub(crate) use memory::Memory;
 pub(crate) use record::*;
+pub(crate) use replay::{Fork, Replay};
+pub use saved::Saved;

@@ -3,12 +3,15 @@
 use std::path::PathBuf;
 
 use model::{Message, Tool};
-use protocol::{ApprovalPolicy, Event, Permissions, Reviewer};
+use protocol::{ApprovalPolicy, DynamicTool, Event, Mode, Permissions, Reviewer, Source};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(crate) enum Record {
+    Thread(Origin),
+    /// The start of the first request, early in the file so that listing threads reads little.
+    Preview(String),
     /// What a client was told.
     Event(Event),
     Settings(Settings),
@@ -34,6 +37,29 @@ pub(crate) enum Record {
     },
     /// The provider has rejected its own reasoning, which is left out from here on.
     ReasoningDropped {},
+    /// This takes the place of all replies, results and notes so far.
+    Compacted {
+        summary: String,
+    },
+    /// These turns are left out of the history.
+    Dropped {
+        turns: Vec<String>,
+    },
+    /// These dropped turns count again.
+    Restored {
+        turns: Vec<String>,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Origin {
+    pub created_at_ms: i64,
+    pub cwd: PathBuf,
+    pub provider: String,
+    pub source: Source,
+    pub version: String,
+    pub forked_from: Option<String>,
 }
 
 /// What a thread keeps unless it is told otherwise. It holds no secret.
@@ -44,14 +70,21 @@ pub(crate) struct Settings {
     pub provider: String,
     pub model: String,
     pub effort: Option<String>,
+    pub summary: Option<String>,
+    pub mode: Mode,
     pub approval_policy: ApprovalPolicy,
     pub reviewer: Reviewer,
     pub permissions: Permissions,
+    pub protected: Vec<PathBuf>,
     pub allow_git: bool,
+    /// The client's, which outrank those of the configuration.
+    pub base_instructions: Option<String>,
+    pub developer_instructions: Option<String>,
+    pub dynamic_tools: Vec<DynamicTool>,
 }
 
-/// The start of every request. It never changes, so that providers can cache it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The start of every request. It stays the same, so that providers can cache it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Prompt {
     pub instructions: String,
     pub tools: Vec<Tool>,

@@ -43,6 +43,8 @@ impl TurnItems {
 fn bulk(item: &Item) -> Option<usize> {
     Some(match &item.detail {
         Detail::UserMessage { .. } | Detail::AgentMessage(_) => return None,
+        Detail::ContextCompaction {} => 0,
+        Detail::DynamicToolCall(it) => serde_json::to_vec(it).map_or(0, |json| json.len()),
         Detail::Reasoning { summary } => summary.iter().map(String::len).sum(),
         Detail::CommandExecution(it) => 2 * it.command.len() + it.aggregated_output.as_ref().map_or(0, String::len),
         Detail::FileChange(it) => it.changes.iter().map(|change| change.diff.len()).sum(),

@@ -124,8 +124,16 @@ impl Thread {
     }
 
     async fn watch(&mut self, id: u64, input: Option<String>, yield_ms: Option<u64>, tokens: Option<u64>) -> Outcome {
+        let is_poll = input.as_ref().is_some_and(String::is_empty);
         let call = process::Call { input, yield_ms, max_tokens: self.output_budget(tokens) };
-        self.await_command(id, call).await.map(|view| view.to_string()).map_err(|error| error.to_string())
+        let view = self.await_command(id, call).await;
+        let has_waited = is_poll && view.as_ref().is_ok_and(|view| view.is_running);
+        let outcome = view.map(|view| view.to_string()).map_err(|error| error.to_string());
+        if let (Some(turn), Ok(text) | Err(text)) = (&mut self.turn, &outcome) {
+            turn.has_just_waited = has_waited;
+            turn.has_named_spool |= text.contains("\nFull output: ");
+        }
+        outcome
     }
 
     /// What the command gets, or else why it is declined and what would allow it.
@@ -135,17 +143,17 @@ impl Thread {
         spawn: &Spawn,
         escalation: Option<&str>,
     ) -> Result<Grant, (String, &'static str)> {
-        let (grant, reason, advice, remedy) = match self.gate(spawn, escalation) {
+        let (grant, reason, advice, remedy, concern) = match self.gate(spawn, escalation) {
             Gate::Run(grant) => return Ok(grant),
             Gate::Refuse { why, remedy } => return Err((format!("The command was declined. {why}"), remedy)),
-            Gate::Ask { grant, reason, advice, remedy } => (grant, reason, advice, remedy),
+            Gate::Ask { grant, reason, advice, remedy, concern } => (grant, reason, advice, remedy, concern),
         };
         let key = (spawn.script.clone(), spawn.shell.clone(), spawn.cwd.clone(), grant);
         if self.grants.commands.contains(&key) {
             return Ok(grant);
         }
         let request = ServerRequest::CommandApproval(approval_request(&self.scope, item_id, spawn, reason.clone()));
-        let approver = self.approver();
+        let approver = self.approver(concern);
         let declined =
             |why: &str| (format!("The command was declined, because {why}. {reason} {advice}").trim().into(), remedy);
         let ruling = self.attend(approver.ask(request, None)).await.map_err(|_| declined("the turn was stopped"))?;

@@ -6,7 +6,8 @@ use executor::{Executor, Patch, PatchTicket, Patched};
 use model::{Call, Tool};
 use patch::{Line, Operation};
 use protocol::{
-    ApprovalPolicy, ChangeKind, Detail, FileApproval, FileChange, ItemStatus, PathChange, SandboxMode, ServerRequest,
+    ApprovalPolicy, ChangeKind, Concern, Detail, FileApproval, FileChange, ItemStatus, Notification, PathChange,
+    SandboxMode, ServerRequest,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -116,7 +117,7 @@ impl Thread {
         let is_untrusted = self.setup.settings.approval_policy == ApprovalPolicy::Untrusted;
         let mut attempt = Attempt {
             executor,
-            approver: self.approver(),
+            approver: self.approver(Concern::Sandbox),
             patch: Patch { text, cwd, own, granted: Vec::new() },
             approval: FileApproval {
                 scope: self.scope.clone(),
@@ -148,11 +149,15 @@ impl Thread {
             Err(Failure::Declined) => (ItemStatus::Declined, Err(refusal)),
             Err(Failure::Other(why)) => (ItemStatus::Failed, Err(why.clone())),
         };
+        let welcome = &self.workspace.welcome;
+        let root = welcome.survey.git_root.as_ref().unwrap_or(&welcome.cwd);
+        let diff = result.as_ref().ok().and_then(|changes| self.turn.as_mut()?.diff.add(changes, root));
         self.log.complete_item(&item_id, |detail| {
             let Detail::FileChange(it) = detail else { return };
             (it.status, it.error) = (status, outcome.clone().err());
             result.into_iter().for_each(|changes| it.changes = changes);
         });
+        diff.into_iter().for_each(|diff| self.log.tell(Notification::DiffUpdated { scope: self.scope.clone(), diff }));
         answer(outcome);
     }
 
@@ -160,7 +165,7 @@ impl Thread {
         let settings = &self.setup.settings;
         let remedy = match paths.first() {
             Some(path) if settings.approval_policy != ApprovalPolicy::Untrusted => {
-                let is_read_only = settings.permissions.mode == SandboxMode::ReadOnly;
+                let is_read_only = settings.sandbox_mode() == SandboxMode::ReadOnly;
                 executor::remedy_for_write(path, path, &self.workspace.welcome.cwd, is_read_only)
             }
             _ => "another approval_policy".into(),

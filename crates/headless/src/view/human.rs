@@ -146,7 +146,7 @@ impl Human {
         self.spinner.iter_mut().for_each(Spinner::forget);
         match &item.detail {
             Detail::UserMessage { content } => {
-                for UserInput::Text { text } in content {
+                for UserInput::Text { text, .. } in content {
                     self.lines.quote("> ", text, PROMPT_LINES, |_| CYAN);
                 }
             }
@@ -159,6 +159,8 @@ impl Human {
             Detail::Reasoning { summary } => _ = self.lines.add(DIM.italic(), "", &summary.join("\n")),
             Detail::CommandExecution(command) => self.command(&item.id, command),
             Detail::FileChange(patch) => self.patch(patch),
+            Detail::ContextCompaction {} => _ = self.lines.add(DIM, "", "The context was compacted."),
+            Detail::DynamicToolCall(_) => {}
         }
     }
 
@@ -253,7 +255,7 @@ impl Human {
 
 fn sandbox(policy: &SandboxPolicy) -> String {
     let (mode, roots, is_online) = match policy {
-        SandboxPolicy::DangerFullAccess => return "danger-full-access".into(),
+        SandboxPolicy::DangerFullAccess | SandboxPolicy::ExternalSandbox {} => return "danger-full-access".into(),
         SandboxPolicy::ReadOnly { network_access } => ("read-only", &[][..], network_access),
         SandboxPolicy::WorkspaceWrite { writable_roots, network_access, .. } => {
             ("workspace-write", &writable_roots[..], network_access)

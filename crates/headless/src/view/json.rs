@@ -129,7 +129,11 @@ fn fields(detail: &Detail) -> Option<Value> {
             let changes: Value = changes.into_iter().map(change).collect();
             json!({"type": "file_change", "changes": changes, "status": status(patch.status)})
         }
-        Detail::UserMessage { .. } | Detail::AgentMessage(_) | Detail::Reasoning { .. } => return None,
+        Detail::UserMessage { .. }
+        | Detail::AgentMessage(_)
+        | Detail::Reasoning { .. }
+        | Detail::DynamicToolCall(_)
+        | Detail::ContextCompaction {} => return None,
     })
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use model::{Block, Ending, ErrorKind, Exchange, Progress, Reply, Request, Usage};
-use protocol::{AgentMessage, Delta, Detail, Notification, Phase, TokenCounts, TokenUsage, TurnError};
+use model::{Block, Ending, ErrorKind, Exchange, Progress, Reply, Request};
+use protocol::{AgentMessage, Delta, Detail, Notification, Phase, TurnError};
 
 use crate::error::{Stop, kind_of};
 use crate::journal::Record;
@@ -19,9 +19,10 @@ struct Draft {
 }
 
 impl Thread {
-    pub(crate) async fn ask_model(&mut self) -> Result<Reply, Stop> {
+    pub(super) async fn ask_model(&mut self) -> Result<Reply, Stop> {
         let mut has_dropped_reasoning = false;
         loop {
+            self.take_step()?;
             let (exchange, mut drafts) = (self.exchange()?, Drafts::new());
             let outcome = self.stream(exchange, &mut drafts).await;
             match &outcome {
@@ -33,24 +34,17 @@ impl Thread {
                     has_dropped_reasoning = true;
                     self.log.record(Record::ReasoningDropped {});
                 }
+                Err(error) if error.kind == ErrorKind::Overflow => {
+                    let history = &self.log.memory().history;
+                    if !history.has_replies() {
+                        let advice = "There is nothing to compact: shorten the prompt, or choose a larger model";
+                        return Err(Stop::failed(kind_of(&error), format!("{error}. {advice}")));
+                    }
+                    self.compact(Some(history.bytes())).await?;
+                }
                 outcome => return Ok(outcome?),
             }
         }
-    }
-
-    pub(crate) fn count_usage(&mut self, usage: Usage) {
-        let last = TokenCounts {
-            total_tokens: usage.input.saturating_add(usage.output),
-            input_tokens: usage.input,
-            cached_input_tokens: usage.cache_read,
-            cache_write_input_tokens: usage.cache_write,
-            output_tokens: usage.output,
-            reasoning_output_tokens: usage.reasoning,
-        };
-        let mut total = self.log.memory().usage;
-        total.add(last);
-        let token_usage = TokenUsage { total, last };
-        self.log.tell(Notification::TokenUsageUpdated { scope: self.scope.clone(), token_usage });
     }
 
     fn exchange(&self) -> Result<Exchange, model::Error> {
@@ -84,7 +78,7 @@ impl Thread {
         }
     }
 
-    pub(crate) fn tell_retry(&mut self, error: &model::Error, plan: String) {
+    fn tell_retry(&mut self, error: &model::Error, plan: String) {
         let message = self.secrets.mask(format!("{plan}: {error}"));
         let error = TurnError { message, codex_error_info: kind_of(error) };
         self.log.tell(Notification::Error { scope: self.scope.clone(), error, will_retry: true });
@@ -111,6 +105,13 @@ impl Thread {
         };
         let id = self.log.memory().numbered_id(stem);
         self.log.start_item(&self.scope, &id, detail);
+        if is_reasoning {
+            self.log.tell(Notification::ReasoningPartAdded {
+                scope: self.scope.clone(),
+                item_id: id.clone(),
+                summary_index: 0,
+            });
+        }
         Draft { id: id.into(), text: String::new() }
     }
 

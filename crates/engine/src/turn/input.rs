@@ -1,0 +1,70 @@
+//! What the user says, on its way to the journal and the model.
+
+use protocol::{Detail, UserInput};
+
+use crate::Error;
+use crate::journal::Record;
+use crate::thread::Thread;
+
+const PREVIEW_LIMIT: usize = 500;
+
+pub(super) fn check(input: &[UserInput]) -> Result<(), Error> {
+    if words(input).trim().is_empty() {
+        return Err(Error::Refused("the input is empty. Give the model a prompt".into()));
+    }
+    for UserInput::Text { text, text_elements } in input {
+        if let Some(range) =
+            text_elements.iter().map(|it| it.byte_range).find(|it| text.get(it.start..it.end).is_none())
+        {
+            return Err(Error::Refused(format!(
+                "text_elements: the bytes {}..{} are outside the text of {} bytes, or begin or end inside a character",
+                range.start,
+                range.end,
+                text.len()
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn words(input: &[UserInput]) -> String {
+    input.iter().map(|UserInput::Text { text, .. }| text.as_str()).collect::<Vec<_>>().join("\n\n")
+}
+
+impl Thread {
+    pub(super) fn has_inputs(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| !turn.inputs.is_empty())
+    }
+
+    pub(super) fn record_preview(&mut self) {
+        if self.log.memory().preview.is_empty()
+            && let Some(input) = self.turn.as_ref().and_then(|turn| turn.inputs.first())
+        {
+            let words = self.secrets.mask(words(input));
+            let words = words.trim();
+            self.log.record(Record::Preview(words[..words.floor_char_boundary(PREVIEW_LIMIT)].into()));
+        }
+    }
+
+    pub(super) fn pass_on_inputs(&mut self) {
+        let Some(turn) = &mut self.turn else { return };
+        let (inputs, mut is_retry) = (std::mem::take(&mut turn.inputs), std::mem::take(&mut turn.is_retry));
+        for mut content in inputs {
+            // A mask is as long as its secret, so the ranges of `text_elements` stay true.
+            for UserInput::Text { text, .. } in &mut content {
+                *text = self.secrets.mask(std::mem::take(text));
+            }
+            let words = words(&content);
+            if std::mem::take(&mut is_retry) && self.log.memory().requests.last() == Some(&words) {
+                self.log.record(Record::Note(
+                    "The run was stopped, and has been started again. Go on with the task.".into(),
+                ));
+                continue;
+            }
+            self.log.record(Record::Request(words));
+            let id = self.log.memory().numbered_id("user");
+            self.log.start_item(&self.scope, &id, Detail::UserMessage { content });
+            self.log.complete_item(&id, |_| {});
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! What each of the client's requests does.
+
+mod listing;
+mod loaded;
+mod saved;
+mod session;
+
+use protocol::*;
+use serde_json::{Value, json};
+
+use crate::connection::Connection;
+use crate::mail::Responder;
+
+impl Connection {
+    pub(crate) fn dispatch(&mut self, method: &str, params: Value, responder: Responder) {
+        if !self.is_initialized && method != InitializeParams::NAME {
+            return responder.refuse("Not initialized");
+        }
+        let params = if params.is_null() { json!({}) } else { params };
+        macro_rules! route {
+            ($($params:ty => $handler:ident,)*) => {
+                match method {
+                    $(<$params>::NAME => match serde_path_to_error::deserialize::<_, $params>(params) {
+                        Ok(params) => self.$handler(params, responder),
+                        Err(error) => responder.refuse(format!("Invalid request: {error}")),
+                    },)*
+                    _ => responder.send(Err::<(), _>(RpcError::unknown_method(method))),
+                }
+            };
+        }
+        route! {
+            InitializeParams => initialize,
+            AccountReadParams => read_account,
+            ModelListParams => list_models,
+            ThreadStartParams => start_thread,
+            ThreadResumeParams => resume,
+            ThreadForkParams => fork,
+            ThreadUnsubscribeParams => unsubscribe,
+            ThreadListParams => list_threads,
+            ThreadReadParams => read_thread,
+            ThreadEventsParams => replay_events,
+            ThreadSetNameParams => set_name,
+            ThreadArchiveParams => archive,
+            ThreadUnarchiveParams => unarchive,
+            ThreadDeleteParams => delete,
+            ThreadRevertParams => revert,
+            CompactStartParams => compact,
+            CommandRunParams => run_command,
+            ProcessesListParams => list_processes,
+            ProcessesStopParams => stop_processes,
+            TurnStartParams => start_turn,
+            TurnSteerParams => steer,
+            TurnInterruptParams => interrupt,
+        }
+    }
+}
