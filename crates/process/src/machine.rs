@@ -82,7 +82,7 @@ impl Outcome {
             Self::Exited { is_drained: true, .. } => return None,
             Self::Exited { .. } => "The end of the command's output did not arrive in time, and may be missing.".into(),
             Self::NeverStarted(error) => format!("The command did not start: {error}."),
-            Self::Terminated { reason, .. } => format!("The command was terminated: {}.", reason.trim_end_matches('.')),
+            Self::Terminated { reason, .. } => reason.clone(),
             Self::Released => "The command was left running.".into(),
             Self::Failed(failure) => failure.to_string(),
         })

@@ -111,6 +111,7 @@ impl Table {
     }
 
     /// Ends the whole tree. `Ended` and `Gone` follow within a deadline, whatever the executor does.
+    /// `reason` is a whole sentence, which ends the command's output.
     pub fn terminate(&self, id: u64, reason: &str) {
         self.send(id, Request::Step(Input::Terminate(reason.to_owned())));
     }
