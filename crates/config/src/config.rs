@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use layout::Documents;
 use model::{Model, Provider};
 use protocol::{ApprovalPolicy, EnvironmentPolicy, Permissions, Reviewer};
 
@@ -34,10 +35,7 @@ pub struct Config {
     pub developer_instructions: Option<String>,
     /// The user's own AGENTS.md.
     pub home_instructions: Option<(PathBuf, String)>,
-    /// Zero in a project that is marked untrusted.
-    pub project_doc_max_bytes: usize,
-    pub project_doc_fallback_filenames: Vec<String>,
-    pub project_root_markers: Vec<String>,
+    pub documents: Documents,
     pub plan_tool: bool,
     pub tool_output_token_limit: Option<usize>,
     pub compact_prompt: Option<String>,

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use crate::Error;
 
 pub(crate) const CONFIG_FILE: &str = "config.toml";
-const INSTRUCTION_FILES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "Agents.md", "agents.md"];
 const SIZE_LIMIT: usize = 4 << 20;
 
 /// The same text however the file was saved.
@@ -49,7 +48,7 @@ pub(crate) fn rules(folder: &Path) -> Result<Vec<PathBuf>, Error> {
 
 /// The user's own AGENTS.md, from the highest home that has one with words in it.
 pub(crate) fn home_instructions(homes: &[PathBuf]) -> Result<Option<(PathBuf, String)>, Error> {
-    for path in homes.iter().rev().flat_map(|home| INSTRUCTION_FILES.map(|name| home.join(name))) {
+    for path in homes.iter().rev().flat_map(|home| layout::INSTRUCTION_FILES.map(|name| home.join(name))) {
         if let Some(text) = read_if_present(&path)?.filter(|text| !text.trim().is_empty()) {
             return Ok(Some((path, text)));
         }

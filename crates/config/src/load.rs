@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use layout::Documents;
 use model::Model;
 
 use crate::files::{self, CONFIG_FILE};
@@ -44,13 +45,11 @@ pub fn load(sources: &Sources, cwd: &Path, choices: &Choices) -> Result<Config, 
         developer_instructions: prose(&settings.developer_instructions),
         home_instructions: files::home_instructions(&homes)?,
         homes,
-        project_doc_max_bytes: if trust == Some(false) {
-            0
-        } else {
-            settings.project_doc_max_bytes.unwrap_or(32 << 10)
+        documents: Documents {
+            max_bytes: if trust == Some(false) { 0 } else { settings.project_doc_max_bytes.unwrap_or(32 << 10) },
+            fallback_names: settings.project_doc_fallback_filenames.clone(),
+            root_markers: project::root_markers(settings),
         },
-        project_doc_fallback_filenames: settings.project_doc_fallback_filenames.clone(),
-        project_root_markers: project::root_markers(settings),
         plan_tool: settings.tools.update_plan.enabled.unwrap_or(true),
         tool_output_token_limit: settings.tool_output_token_limit,
         compact_prompt: prose(&settings.compact_prompt),

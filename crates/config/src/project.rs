@@ -13,13 +13,7 @@ pub(crate) fn root_markers(settings: &Settings) -> Vec<String> {
 
 /// The nearest folder that holds a marker, or `cwd` itself.
 pub(crate) fn root<'a>(cwd: &'a Path, settings: &Settings) -> &'a Path {
-    let markers = root_markers(settings);
-    cwd.ancestors().find(|folder| markers.iter().any(|marker| is_marker(&folder.join(marker)))).unwrap_or(cwd)
-}
-
-/// An empty folder does not count: the sandbox makes an empty `.git` so that no command can make a real one.
-fn is_marker(path: &Path) -> bool {
-    path.exists() && !path.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+    layout::root(cwd, &root_markers(settings)).unwrap_or(cwd)
 }
 
 /// Each folder from the project's root down to `cwd`, and the trust that it has or inherits.
@@ -36,10 +30,8 @@ pub(crate) fn folders<'a>(cwd: &'a Path, stack: &Stack) -> Result<Vec<(&'a Path,
         levels.max_by_key(|level| level.span().start).map(|level| *level.get_ref() == TrustLevel::Trusted)
     };
 
-    let root = root(cwd, &stack.settings);
-    let mut folders: Vec<_> = cwd.ancestors().take_while(|folder| folder.starts_with(root)).collect();
-    folders.reverse();
-    let mut trust = main_checkout(root).and_then(|main| trust_in(&main));
+    let folders = layout::folders(cwd, &root_markers(&stack.settings));
+    let mut trust = folders.first().and_then(|root| trust_in(&main_checkout(root)?));
     let inherit = |folder| {
         trust = trust_in(folder).or(trust);
         (folder, trust)

@@ -4,7 +4,7 @@ use std::path::{self, Path};
 use std::sync::Arc;
 
 use config::{Choices, Config, Sources};
-use executor::{Documents, Hello};
+use executor::Hello;
 use model::Model;
 use protocol::{Overrides, ThreadStartParams};
 use rules::Rules;
@@ -100,11 +100,7 @@ impl Setup {
             cwd: settings.cwd.clone(),
             permissions: settings.effective_permissions(),
             environment: config.environment.clone(),
-            documents: Documents {
-                max_bytes: config.project_doc_max_bytes,
-                fallback_names: config.project_doc_fallback_filenames.clone(),
-                root_markers: config.project_root_markers.clone(),
-            },
+            documents: config.documents.clone(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use layout::Documents;
 use protocol::{EnvironmentPolicy, PathChange, Permissions};
 use sandbox::{Abilities, Tier};
 use serde::{Deserialize, Serialize};
@@ -14,14 +15,6 @@ pub struct Hello {
     pub permissions: Permissions,
     pub environment: EnvironmentPolicy,
     pub documents: Documents,
-}
-
-/// How to find a project's AGENTS.md files.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Documents {
-    pub max_bytes: usize,
-    pub fallback_names: Vec<String>,
-    pub root_markers: Vec<String>,
 }
 
 /// The answer to [`Hello`], sent once a command has run in the sandbox.

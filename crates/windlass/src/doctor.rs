@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use config::Config;
-use executor::{Documents, Hello, Link, Tier, Welcome};
+use executor::{Hello, Link, Tier, Welcome};
 use protocol::{Network, Permissions};
 use rules::Rules;
 use rustix::fs::{Access, access};
@@ -40,13 +40,8 @@ pub fn run(workspace: &Workspace) -> Result<ExitCode> {
     report.print()
 }
 
-fn hello(config: Config, cwd: PathBuf) -> Hello {
-    let documents = Documents {
-        max_bytes: config.project_doc_max_bytes,
-        fallback_names: config.project_doc_fallback_filenames,
-        root_markers: config.project_root_markers,
-    };
-    Hello { cwd, permissions: config.permissions, environment: config.environment, documents, ..Hello::default() }
+fn hello(Config { permissions, environment, documents, .. }: Config, cwd: PathBuf) -> Hello {
+    Hello { cwd, permissions, environment, documents, ..Hello::default() }
 }
 
 async fn greet(hello: &Hello) -> Result<Welcome, executor::Error> {

@@ -9,7 +9,7 @@ fn with_no_files_the_defaults_are_safe() {
     fs::remove_dir_all(machine.path("home")).unwrap();
     let config = machine.load();
     assert_eq!((config.permissions, config.approval_policy), (Permissions::default(), ApprovalPolicy::OnRequest));
-    assert_eq!((config.trust, config.project_doc_max_bytes), (None, 32 << 10));
+    assert_eq!((config.trust, config.documents.max_bytes), (None, 32 << 10));
     assert!(config.plan_tool && config.environment.login_shell && !config.allow_git);
     assert!(config.files.is_empty() && config.warnings.is_empty());
 }

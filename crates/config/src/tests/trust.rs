@@ -23,7 +23,7 @@ fn a_project_counts_only_once_it_is_trusted() {
 fn an_untrusted_project_gives_no_instructions_and_no_warnings() {
     let machine = Machine::new("projects.'../../project'.trust_level = 'untrusted'").file(PROJECT, "broken");
     let config = machine.file(CODEX, "projects.'../../project'.trust_level = 'trusted'").load();
-    assert_eq!((config.trust, config.project_doc_max_bytes, config.warnings), (Some(false), 0, vec![]));
+    assert_eq!((config.trust, config.documents.max_bytes, config.warnings), (Some(false), 0, vec![]));
 }
 
 #[test]

@@ -15,7 +15,6 @@ use serde_bytes::{ByteBuf, Bytes};
 use super::git::Git;
 use super::store::Area;
 use crate::work::entry::RawPath;
-use crate::work::survey::git_root;
 
 const STICKY: u32 = 0o1000;
 
@@ -163,7 +162,7 @@ impl Area {
 }
 
 fn is_repository(folder: &Path) -> bool {
-    folder.join(".git").exists() && git_root(folder).is_some_and(|root| root == folder)
+    folder.join(".git").exists() && layout::git_root(folder) == Some(folder)
 }
 
 fn ignored(git: &Git) -> Result<BTreeSet<ByteBuf>> {

@@ -1,4 +1,4 @@
-//! Empty folders that stand where a protected name does not exist, so that it can be mounted read-only.
+//! Folders that stand where a protected name does not exist, so that it can be mounted read-only.
 //!
 //! Removing one lifts the protection for every running command, so threads share a lock and the last one cleans up.
 //! The sticky bit marks them as ours, also after a kill.
@@ -6,10 +6,16 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::{self, DirBuilder, File, Metadata};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use layout::PLACEHOLDER_FILE as KEEPER;
+use rustix::fs::{AtFlags, Mode, OFlags, open, openat, unlinkat};
+
 const STICKY: u32 = 0o1000;
+/// `git clean -d` and `git stash -u` remove an empty folder, but pass over one that holds only what is ignored.
+const KEEPER_TEXT: &str = "# windlass removes this folder when it ends.\n/.gitignore\n";
 
 #[derive(Default)]
 pub(super) struct Placeholders(RefCell<HashMap<PathBuf, File>>);
@@ -25,17 +31,18 @@ impl Placeholders {
             match path.symlink_metadata() {
                 Ok(now) if !now.is_dir() || now.mode() & STICKY == 0 || is_held(&now) => return,
                 Ok(_) => {}
-                Err(_) => drop(DirBuilder::new().mode(STICKY | 0o755).create(path)),
+                Err(_) => drop(create(path)),
             }
-            if let Some(folder) = File::open(path).ok().filter(|folder| folder.lock_shared().is_ok()) {
+            if let Some(folder) = open_folder(path).ok().filter(|folder| folder.lock_shared().is_ok()) {
                 held.insert(path.to_owned(), folder);
             }
         }
     }
 
     pub(super) fn remove(&self, path: &Path) {
-        // This fails, as it should, once somebody has put something in it.
-        if let Some(_lock) = self.0.borrow_mut().remove(path).filter(|folder| folder.try_lock().is_ok()) {
+        if let Some(folder) = self.0.borrow_mut().remove(path).filter(|folder| folder.try_lock().is_ok()) {
+            let _ = remove_keeper(&folder);
+            // This fails, as it should, once somebody has put something in it.
             let _ = fs::remove_dir(path);
         }
     }
@@ -44,4 +51,28 @@ impl Placeholders {
         let paths: Vec<_> = self.0.borrow().keys().cloned().collect();
         paths.iter().for_each(|path| self.remove(path));
     }
+}
+
+/// A running command may have put a link in its place.
+fn open_folder(path: &Path) -> io::Result<File> {
+    Ok(open(path, OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?.into())
+}
+
+fn create(path: &Path) -> io::Result<()> {
+    DirBuilder::new().mode(STICKY | 0o755).create(path)?;
+    // Only an empty `.git` is taken for no repository.
+    if path.ends_with(".git") {
+        return Ok(());
+    }
+    let how = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+    File::from(openat(open_folder(path)?, KEEPER, how, Mode::from_raw_mode(0o644))?).write_all(KEEPER_TEXT.as_bytes())
+}
+
+fn remove_keeper(folder: &File) -> io::Result<()> {
+    let file =
+        File::from(openat(folder, KEEPER, OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?);
+    if io::read_to_string(file.take(1 << 10))? == KEEPER_TEXT {
+        unlinkat(folder, KEEPER, AtFlags::empty())?;
+    }
+    Ok(())
 }

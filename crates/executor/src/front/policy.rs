@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use protocol::{Access, Permissions, SandboxMode};
 use sandbox::{Rules, Tier};
 
@@ -11,8 +11,7 @@ use super::placeholders::Placeholders;
 use super::repository;
 use super::session::Session;
 use crate::Grant;
-use crate::work::entry::{resolve, resolve_parent};
-use crate::work::survey::git_root;
+use crate::work::entry::{resolve, resolve_parent, trace};
 
 /// What the user's next run of an agent would obey.
 const AGENT_FOLDERS: [&str; 3] = [".windlass", ".codex", ".agents"];
@@ -75,25 +74,36 @@ impl Policy {
         let credentials = CREDENTIALS.iter().map(|name| user_home.join(name));
         let hidden = credentials.chain([state.clone()]).chain(home_of("CODEX_HOME")).collect();
 
-        let mut roots = vec![cwd.to_owned()];
+        let mut links = Vec::new();
+        let mut follow = |path: &Path| {
+            let (real, passed) = trace(path);
+            links.extend(passed);
+            real
+        };
+        ensure!(cwd.is_dir(), "cannot work in {}: it is not a folder", cwd.display());
+        let cwd = follow(&std::path::absolute(cwd)?);
+        let mut roots = vec![cwd.clone()];
         for root in permissions.writable_roots.iter().map(|root| cwd.join(root)) {
-            roots.push(root.canonicalize().with_context(|| format!("cannot make {} writable", root.display()))?);
+            root.metadata().with_context(|| format!("cannot make {} writable", root.display()))?;
+            roots.push(follow(&root));
         }
         let scratch =
-            [(Some("/tmp".into()), permissions.exclude_slash_tmp), (variable("TMPDIR"), permissions.exclude_tmpdir)];
-        let scratch =
-            scratch.into_iter().filter_map(|(path, excluded)| path.filter(|_| !excluded)?.canonicalize().ok());
-        let exceptions = permissions.paths.iter().flat_map(|(path, access)| {
-            let places = roots.iter().map(move |root| root.join(path));
-            places
-                .map(|place| (if *access == Access::Write { resolve(&place) } else { resolve_parent(&place) }, *access))
-        });
+            [(Some("/tmp".into()), permissions.exclude_slash_tmp), (home_of("TMPDIR"), permissions.exclude_tmpdir)];
+        let scratch = scratch.into_iter().filter_map(|(path, excluded)| path.filter(|it| !excluded && it.exists()));
+        let scratch = scratch.map(|path| follow(&path)).collect();
+        let mut exceptions = Vec::new();
+        for (path, access) in &permissions.paths {
+            for place in roots.iter().map(|root| root.join(path)) {
+                exceptions
+                    .push((if *access == Access::Write { follow(&place) } else { resolve_parent(&place) }, *access));
+            }
+        }
         let mut own = vec![(session.folder.clone(), Access::Read), (session.runtime(), Access::Write)];
         own.extend(session.folder.parent().map(|all_sessions| (all_sessions.to_owned(), Access::Deny)));
-        Ok(Self {
-            scratch: scratch.collect(),
-            exceptions: exceptions.collect(),
-            git_root: git_root(cwd),
+        let policy = Self {
+            scratch,
+            exceptions,
+            git_root: layout::git_root(&cwd).map(Into::into),
             tier: Tier::Namespaces,
             placeholders: Placeholders::default(),
             late: RefCell::default(),
@@ -103,7 +113,23 @@ impl Policy {
             state,
             roots,
             hidden,
-        })
+        };
+        policy.refuse_planted(&links).map(|()| policy)
+    }
+
+    /// Commands ran before this executor did, in this thread or another, and must not choose what becomes writable.
+    fn refuse_planted(&self, links: &[PathBuf]) -> Result<()> {
+        let writable = self.writable();
+        let planted = links.iter().find(|link| writable.iter().any(|folder| link.starts_with(folder)));
+        if let Some(link) = planted.filter(|_| self.permissions.mode != SandboxMode::DangerFullAccess) {
+            bail!(
+                "nothing is made writable through the link {}, because a command could have put it there. If you \
+                 mean {}, name that instead",
+                link.display(),
+                resolve(link).display()
+            );
+        }
+        Ok(())
     }
 
     pub(super) fn may_write_workspace(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use protocol::{Access, EnvironmentPolicy, Network, SandboxMode};
 use proxy::Proxy;
 use sandbox::{Abilities, Job, Program, Sandbox, Setup, Tier};
@@ -30,12 +30,11 @@ impl Workspace {
     pub(super) fn open(
         Hello { thread_id, cwd, permissions, environment, documents }: Hello,
     ) -> Result<(Self, Welcome)> {
-        let cwd = cwd.canonicalize().with_context(|| format!("cannot work in {}", cwd.display()))?;
-        ensure!(cwd.is_dir(), "cannot work in {}: it is not a folder", cwd.display());
         // What the login shell leaves behind falls to us, and ends with us.
         rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
         let session = Session::create()?;
         let mut policy = Policy::new(&cwd, permissions, &session)?;
+        let cwd = policy.roots[0].clone();
 
         let survey = postcard::to_stdvec(&Work::Survey { cwd: cwd.clone(), documents });
         let survey =

@@ -92,26 +92,31 @@ pub(super) fn restore(entries: &[(RawPath, Option<Entry>)]) -> Result<()> {
 
 /// An absolute path with every link followed, as far as it exists.
 pub(crate) fn resolve(path: &Path) -> PathBuf {
+    trace(path).0
+}
+
+/// What [`resolve`] returns, and the links that it followed.
+pub(crate) fn trace(path: &Path) -> (PathBuf, Vec<PathBuf>) {
     if has_no_links(path) {
-        return path.components().collect();
+        return (path.components().collect(), Vec::new());
     }
     let mut pending: Vec<OsString> = path.iter().rev().map(Into::into).collect();
-    let (mut real, mut links) = (PathBuf::new(), 0);
+    let (mut real, mut links) = (PathBuf::new(), Vec::new());
     while let Some(part) = pending.pop() {
         match Path::new(&part).components().next() {
             Some(Component::ParentDir) => drop(real.pop()),
             Some(Component::CurDir) | None => {}
             Some(_) => {
                 real.push(part);
-                if let Some(target) = real.read_link().ok().filter(|_| links < LINK_LIMIT) {
-                    links += 1;
+                if let Some(target) = real.read_link().ok().filter(|_| links.len() < LINK_LIMIT) {
+                    links.push(real.clone());
                     real.pop();
                     pending.extend(target.iter().rev().map(OsString::from));
                 }
             }
         }
     }
-    real
+    (real, links)
 }
 
 /// One system call answers for most paths, of which each command's rules have dozens.

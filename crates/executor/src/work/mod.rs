@@ -2,7 +2,7 @@
 
 mod edit;
 pub(crate) mod entry;
-pub(crate) mod survey;
+mod survey;
 pub(crate) mod transaction;
 
 use std::path::PathBuf;
@@ -12,15 +12,15 @@ use sandbox::Rules;
 use serde::{Deserialize, Serialize};
 
 use self::entry::{Entry, RawPath};
+use crate::Patch;
 use crate::checkpoint::patches::PatchLog;
 use crate::checkpoint::{self, fingerprint};
-use crate::{Documents, Patch};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Work {
     Survey {
         cwd: PathBuf,
-        documents: Documents,
+        documents: layout::Documents,
     },
     Patch(Patch, Option<PatchLog>),
     Checkpoint(checkpoint::Task),

@@ -48,6 +48,22 @@ fn nothing_is_left_in_the_workspace_even_after_a_kill() {
 }
 
 #[test]
+fn git_cleans_and_stashes_around_the_placeholders() {
+    for machine in every_host() {
+        machine.shell("git commit -q --allow-empty -m first && touch untracked").exits(0);
+        assert_eq!(machine.confined("git clean -fd && git status --short").exits(0).out, "Removing untracked\n");
+
+        // Removing one from outside would lift its protection.
+        let agent = machine.start(&["sandbox", WRITE[0], WRITE[1], "bash", "-c", machine.sleep()]);
+        until("the command runs", || !machine.sleepers().is_empty());
+        machine.shell("touch untracked && git stash -u && git clean -fd").exits(0);
+        assert_eq!(machine.path(".windlass").exists(), machine.has_namespaces);
+        agent.signal(Signal::TERM);
+        until("the placeholders have gone", || machine.path(".").read_dir().unwrap().count() == 1);
+    }
+}
+
+#[test]
 fn the_login_profile_runs_once_and_its_noise_is_ignored() {
     let machine = best_host();
     machine.write("../home/.bash_profile", "echo noise; echo ran >> ~/logins; export FROM_LOGIN=$((6 * 7))");

@@ -191,3 +191,17 @@ fn a_root_that_was_replaced_by_a_link_opens_nothing() {
         machine.shell(write).exits(0);
     }
 }
+
+#[test]
+fn a_later_executor_follows_no_link_that_a_command_could_have_made() {
+    for machine in every_host() {
+        machine.shell("mkdir -p outer/added ../outside && ln -s outside ../trusted").exits(0);
+        machine.confined("mv outer moved && mkdir outer && ln -s ../../outside outer/added").exits(0);
+        let write_through =
+            |root| machine.confined_with(&[WRITE[0], WRITE[1], "--add-dir", root], "touch ../outside/file");
+        let run = write_through("outer/added").exits(1);
+        assert!(run.err.contains("outer/added, because a command could have put it there"), "{run}");
+        assert!(!machine.path("../outside/file").exists());
+        write_through("../trusted").exits(0);
+    }
+}
