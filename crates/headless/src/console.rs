@@ -1,12 +1,11 @@
 //! stdout and stderr, written by a thread of their own, so that a stalled reader blocks neither signals nor the turn.
 
 use std::io::{self, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
 use std::sync::mpsc;
 use std::thread;
 
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::Errno;
+use text::write_all;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 /// With this many bytes unwritten, nothing more is taken from the server.
@@ -85,17 +84,4 @@ impl Console {
 /// One line on stderr, for the time before there is a [`Console`].
 pub(crate) fn notice(line: &str) {
     let _ = writeln!(io::stderr(), "{line}");
-}
-
-/// Unlike std, it waits for a descriptor that another program has made non-blocking.
-fn write_all(fd: BorrowedFd, mut bytes: &[u8]) -> io::Result<()> {
-    while !bytes.is_empty() {
-        match rustix::io::write(fd, bytes) {
-            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
-            Ok(written) => bytes = &bytes[written..],
-            Err(Errno::AGAIN | Errno::INTR) => drop(poll(&mut [PollFd::new(&fd, PollFlags::OUT)], None)),
-            Err(error) => return Err(error.into()),
-        }
-    }
-    Ok(())
 }

@@ -7,17 +7,30 @@ use serde_json::Value;
 
 use crate::{Event, ServerRequest};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(untagged)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged, expecting = "an id that is a string or an integer")]
 pub enum RequestId {
     Number(i64),
     Text(String),
+    /// Ours: `null`, in the error for a line that is no request.
+    #[default]
+    Unknown,
 }
 
 #[derive(Clone, Debug)]
 pub enum ClientMessage {
-    Request { id: RequestId, method: String, params: Value },
+    Request {
+        id: RequestId,
+        method: String,
+        params: Value,
+    },
     Response(Response),
+    /// What could not be read, and was meant as a request or as an answer.
+    Malformed {
+        id: RequestId,
+        is_answer: bool,
+        why: String,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use config::Sources;
 use engine::{Handle, Host, Order};
-use protocol::{ClientMessage, ServerMessage, Source, ThreadStatus};
+use protocol::{ClientMessage, Outcome, RequestId, Response, RpcError, ServerMessage, Source, ThreadStatus};
+use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::error::SendError;
 use tokio::sync::mpsc::{Receiver, Sender, UnboundedReceiver, unbounded_channel};
-use tokio::task::{self, JoinSet};
+use tokio::task::{self, JoinError, JoinSet};
 
-use crate::delivery::Asked;
+use crate::delivery::{Asked, OptedOut};
 use crate::mail::{Later, Mail, Post};
 use crate::outbox::Outbox;
 
@@ -30,8 +31,7 @@ pub(crate) struct Connection {
     pub is_initialized: bool,
     /// False once the client has gone.
     pub is_heard: bool,
-    /// The notifications that the client does not want.
-    pub opted_out: Vec<String>,
+    pub opted_out: OptedOut,
     pub outbox: Outbox,
     /// Requests to the client that have not been resolved.
     pub asked: Vec<Asked>,
@@ -43,12 +43,20 @@ pub(crate) struct Loaded {
     pub handle: Option<Handle>,
     pub is_subscribed: bool,
     pub status: ThreadStatus,
+    /// The latest that has started.
+    pub turn_id: String,
     pub after_close: Vec<Later>,
 }
 
 impl Loaded {
     pub(crate) fn new(handle: Handle) -> Self {
-        Self { handle: Some(handle), is_subscribed: true, status: ThreadStatus::Idle, after_close: Vec::new() }
+        Self {
+            handle: Some(handle),
+            is_subscribed: true,
+            status: ThreadStatus::Idle,
+            turn_id: String::new(),
+            after_close: Vec::new(),
+        }
     }
 
     pub(crate) fn send(&self, order: Order) -> Result<(), SendError<Order>> {
@@ -72,7 +80,7 @@ impl Connection {
             // The front ends in this process have nothing to agree on.
             is_initialized: source != Source::AppServer,
             is_heard: true,
-            opted_out: Vec::new(),
+            opted_out: OptedOut::default(),
             outbox: Outbox::default(),
             asked: Vec::new(),
             post,
@@ -98,36 +106,72 @@ impl Connection {
         outgoing: &Sender<ServerMessage>,
     ) -> io::Result<()> {
         loop {
+            self.deliver_all()?;
             if outgoing.is_closed() {
                 self.outbox = Outbox::default();
+            }
+            while let Ok(permit) = outgoing.try_reserve()
+                && let Some(message) = self.outbox.pop()?
+            {
+                permit.send(message);
             }
             if !self.is_heard && self.tasks.is_empty() && self.mail.is_empty() && self.outbox.is_empty() {
                 return Ok(());
             }
             tokio::select! {
-                // Mail first, so that a burst of deltas is merged before any of it is sent.
-                biased;
+                // In no fixed order, so that no flood of events keeps an interrupt from being heard.
                 Some(mail) = self.mail.recv() => self.deliver(mail)?,
-                Some(ended) = self.tasks.join_next_with_id() => self.on_task_end(ended.map_or_else(|error| error.id(), |(id, ())| id)),
-                Ok(permit) = outgoing.reserve(), if !self.outbox.is_empty() => {
-                    if let Some(message) = self.outbox.pop()? {
-                        permit.send(message);
-                    }
+                Some(ended) = self.tasks.join_next_with_id() => self.on_task_end(ended.map(|(task, ())| task))?,
+                _ = outgoing.reserve(), if !self.outbox.is_empty() => {}
+                message = incoming.recv(), if self.is_heard => {
+                    self.deliver_all()?;
+                    self.receive(message);
                 }
-                message = incoming.recv(), if self.is_heard => match message {
-                    Some(ClientMessage::Request { id, method, params }) => self.dispatch(&method, params, self.post.responder(id)),
-                    Some(ClientMessage::Response(response)) => self.answer(response),
-                    None => self.part(),
-                },
-                () = outgoing.closed(), if self.is_heard || !self.outbox.is_empty() => self.part(),
+                () = outgoing.closed(), if self.is_heard => self.part(),
             }
         }
     }
 
-    fn on_task_end(&mut self, task: task::Id) {
-        if let Some(loaded) = self.thread_of_task.remove(&task).and_then(|id| self.threads.remove(&id)) {
-            loaded.after_close.into_iter().for_each(|later| later(self));
+    /// At one go, so that a burst of deltas is merged, and many threads cannot fill the queue faster than it empties.
+    pub(crate) fn deliver_all(&mut self) -> io::Result<()> {
+        while let Ok(mail) = self.mail.try_recv() {
+            self.deliver(mail)?;
         }
+        Ok(())
+    }
+
+    fn receive(&mut self, message: Option<ClientMessage>) {
+        match message {
+            Some(ClientMessage::Request { id, method, params }) => {
+                self.dispatch(&method, params, self.post.responder(id))
+            }
+            Some(ClientMessage::Response(Response { id, .. })) if !self.post.has_asked(&id) => {
+                let why = format!("Invalid answer: no request had the id {}", json!(id));
+                self.post.responder(RequestId::Unknown).refuse(why);
+            }
+            Some(ClientMessage::Response(response)) => self.answer(response),
+            Some(ClientMessage::Malformed { id, is_answer: true, why }) => {
+                self.post.responder(RequestId::Unknown).refuse(format!("Invalid answer: {why}"));
+                self.answer(Response { id, outcome: Outcome::Error(RpcError::invalid(why)) });
+            }
+            Some(ClientMessage::Malformed { id, why, .. }) => {
+                self.post.responder(id).refuse(format!("Invalid request: {why}"))
+            }
+            None => self.part(),
+        }
+    }
+
+    fn on_task_end(&mut self, ended: Result<task::Id, JoinError>) -> io::Result<()> {
+        let task = ended.as_ref().map_or_else(JoinError::id, |task| *task);
+        let Some(thread_id) = self.thread_of_task.remove(&task) else { return Ok(()) };
+        // Its last words depend on whether it is subscribed.
+        self.deliver_all()?;
+        if ended.is_err() {
+            self.report_crash(&thread_id)?;
+        }
+        let loaded = self.threads.remove(&thread_id);
+        loaded.into_iter().flat_map(|loaded| loaded.after_close).for_each(|later| later(self));
+        Ok(())
     }
 
     /// The client has gone, so each thread interrupts its turn and closes.

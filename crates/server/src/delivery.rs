@@ -1,9 +1,12 @@
 //! From the threads' mail to the client's outbox, and from its answers back. A thread's status follows from both.
 
+use std::collections::HashMap;
 use std::io;
+use std::mem::{Discriminant, discriminant};
 
 use protocol::{
-    Event, Notification, Outcome, RequestId, Response, ServerMessage, ServerRequest, ThreadStatus, TurnStatus, Waiting,
+    ErrorKind, Event, Notification, Outcome, RequestId, Response, ServerMessage, ServerRequest, ThreadStatus, Turn,
+    TurnError, TurnStatus, Waiting,
 };
 use serde_json::Value;
 use tokio::sync::oneshot;
@@ -19,13 +22,30 @@ pub(crate) struct Asked {
     answer: Option<oneshot::Sender<Value>>,
 }
 
+/// The notifications that the client does not want.
+#[derive(Default)]
+pub(crate) struct OptedOut {
+    pub methods: Vec<String>,
+    /// Only serde knows the method of a notification, so it is asked once for each kind.
+    known: HashMap<Discriminant<Notification>, bool>,
+}
+
+impl OptedOut {
+    fn contains(&mut self, notification: &Notification) -> bool {
+        let is_named = |json: Value| self.methods.iter().any(|method| json["method"] == **method);
+        let judge = || serde_json::to_value(notification).is_ok_and(is_named);
+        !self.methods.is_empty() && *self.known.entry(discriminant(notification)).or_insert_with(judge)
+    }
+}
+
 impl Connection {
     pub(crate) fn deliver(&mut self, mail: Mail) -> io::Result<()> {
         match mail {
             Mail::Response(response) => self.outbox.push(ServerMessage::Response(response)),
             Mail::Event(event) => {
                 match &event.notification {
-                    Notification::TurnStarted { thread_id, .. } => {
+                    Notification::TurnStarted { thread_id, turn } => {
+                        self.threads.get_mut(thread_id).into_iter().for_each(|it| it.turn_id.clone_from(&turn.id));
                         self.set_status(thread_id, self.active(thread_id))?
                     }
                     Notification::TurnCompleted { thread_id, turn } if turn.status == TurnStatus::Failed => {
@@ -43,6 +63,19 @@ impl Connection {
                 Ok(())
             }
         }
+    }
+
+    /// For a thread whose task has panicked, and so cannot end its own turn.
+    pub(crate) fn report_crash(&mut self, thread_id: &str) -> io::Result<()> {
+        let running = self.threads.get(thread_id).filter(|it| matches!(it.status, ThreadStatus::Active { .. }));
+        if let Some(id) = running.map(|loaded| loaded.turn_id.clone()) {
+            let message = "windlass has a bug, which it has printed on stderr. Resume the thread to go on".into();
+            let error = Some(TurnError { message, codex_error_info: ErrorKind::Other });
+            let turn = Turn { id, status: TurnStatus::Failed, error, ..Turn::default() };
+            self.post.announce(Notification::TurnCompleted { thread_id: thread_id.into(), turn });
+        }
+        self.post.announce(Notification::ThreadClosed { thread_id: thread_id.into() });
+        self.deliver_all()
     }
 
     /// An error refuses, as does any request whose answer is dropped.
@@ -84,10 +117,10 @@ impl Connection {
             (Notification::ThreadClosed { .. } | Notification::NameUpdated { .. }, _) | (_, None) => false,
             (_, Some(thread_id)) => self.is_muted(thread_id),
         };
-        let is_unwanted = !self.opted_out.is_empty()
-            && serde_json::to_value(&event.notification)
-                .is_ok_and(|it| self.opted_out.iter().any(|name| it["method"] == **name));
-        if is_muted || is_unwanted { Ok(()) } else { self.outbox.push(ServerMessage::Event(event)) }
+        if is_muted || self.opted_out.contains(&event.notification) {
+            return Ok(());
+        }
+        self.outbox.push(ServerMessage::Event(event))
     }
 
     fn is_muted(&self, thread_id: &str) -> bool {

@@ -46,6 +46,10 @@ impl Post {
         let _ = self.mail.send(Mail::Later(Box::new(work)));
     }
 
+    pub(crate) fn has_asked(&self, id: &RequestId) -> bool {
+        matches!(id, RequestId::Number(number) if (0..self.requests.load(Ordering::Relaxed)).contains(number))
+    }
+
     pub(crate) fn responder(&self, id: RequestId) -> Responder {
         Responder { id: Some(id), mail: self.mail.clone() }
     }

@@ -103,7 +103,8 @@ struct Spill {
 impl Spill {
     fn new() -> io::Result<Self> {
         // /tmp is often in memory.
-        let file = tempfile::tempfile_in("/var/tmp").or_else(|_| tempfile::tempfile())?;
+        let folder = std::env::var_os("TMPDIR").filter(|folder| !folder.is_empty()).unwrap_or("/var/tmp".into());
+        let file = tempfile::tempfile_in(folder).or_else(|_| tempfile::tempfile())?;
         Ok(Self { reader: BufReader::new(file), length: 0, count: 0 })
     }
 

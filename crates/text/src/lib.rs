@@ -3,6 +3,8 @@
 mod decode;
 mod ends;
 mod fence;
+mod list;
+mod output;
 mod printable;
 mod render;
 mod secrets;
@@ -10,6 +12,8 @@ mod secrets;
 pub use decode::{decode, read, read_file};
 pub use ends::{Ends, Excerpt};
 pub use fence::unfenced;
+pub use list::list_some;
+pub use output::{json_line, write_all};
 pub use printable::printable;
 pub use render::render;
 pub use secrets::{MaskedStream, Secrets};

@@ -1,6 +1,6 @@
 //! The command line, and the flags that its subcommands share.
 
-use std::path::{self, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -22,7 +22,15 @@ pub struct Cli {
 pub enum Command {
     /// Do one task, print the answer and exit
     #[command(alias = "e")]
-    Exec(crate::exec::Exec),
+    Exec(Box<crate::exec::Exec>),
+    /// List, show, name and remove saved threads
+    Threads(crate::threads::Threads),
+    /// Revert the last turn's changes to files, or undo that
+    Undo(crate::undo::Undo),
+    /// Print what a thread has changed, for `git apply`
+    Diff(crate::undo::Diff),
+    /// Serve the JSON-RPC protocol of SDKs and editors on stdin and stdout
+    AppServer(crate::app_server::AppServer),
     /// Check the sandbox, the configuration and the key
     Doctor(Workspace),
     /// Run one command in the sandbox, as the agent would
@@ -32,12 +40,14 @@ pub enum Command {
 impl Cli {
     /// The subcommand, with the overrides that were typed before it placed beneath its own.
     pub fn into_command(mut self) -> Command {
-        let workspace = match &mut self.command {
-            Command::Doctor(workspace) => workspace,
-            Command::Sandbox(sandbox) => &mut sandbox.workspace,
-            Command::Exec(exec) => &mut exec.workspace,
+        let configuration = match &mut self.command {
+            Command::Undo(_) | Command::Diff(_) => return self.command,
+            Command::Doctor(workspace) => &mut workspace.configuration,
+            Command::Sandbox(sandbox) => &mut sandbox.workspace.configuration,
+            Command::Exec(exec) => &mut exec.workspace.configuration,
+            Command::AppServer(server) => &mut server.configuration,
         };
-        workspace.earlier_overrides = self.overrides.assignments().collect();
+        configuration.earlier_overrides = self.overrides.assignments().collect();
         self.command
     }
 }
@@ -68,7 +78,7 @@ impl Overrides {
 pub struct Workspace {
     /// Work in this folder
     #[arg(short = 'C', long = "cd", value_name = "DIR")]
-    directory: Option<PathBuf>,
+    pub directory: Option<PathBuf>,
     /// What commands may touch [default: read-only, or workspace-write in a trusted project]
     #[arg(short, long, value_name = "MODE", value_parser = sandbox_mode())]
     sandbox: Option<SandboxMode>,
@@ -84,6 +94,13 @@ pub struct Workspace {
     /// Give commands this variable although its name looks secret
     #[arg(long, value_name = "NAME")]
     pass_env: Vec<String>,
+    #[command(flatten)]
+    configuration: Configuration,
+}
+
+// Which configuration applies.
+#[derive(Args)]
+pub struct Configuration {
     /// Add this configuration profile
     #[arg(short, long, value_name = "NAME")]
     profile: Option<String>,
@@ -102,7 +119,7 @@ pub struct Workspace {
     strict_config: bool,
 }
 
-impl Workspace {
+impl Configuration {
     pub fn sources(&self) -> Result<Sources> {
         Ok(Sources {
             profile: self.profile.clone(),
@@ -112,6 +129,12 @@ impl Workspace {
             strict: self.strict_config,
             ..Sources::from_environment()?
         })
+    }
+}
+
+impl Workspace {
+    pub fn sources(&self) -> Result<Sources> {
+        self.configuration.sources()
     }
 
     pub fn choices(&self) -> Choices {
@@ -124,13 +147,13 @@ impl Workspace {
         }
     }
 
-    /// The working root, as an absolute path.
+    /// The working root, with links followed as `cd` would.
     pub fn cwd(&self) -> Result<PathBuf> {
         let Some(directory) = &self.directory else {
             return std::env::current_dir().context("cannot find the current folder. Name another with -C");
         };
         ensure!(directory.is_dir(), "cannot work in {}: it is not a folder. Check -C.", directory.display());
-        Ok(path::absolute(directory)?)
+        Ok(directory.canonicalize()?)
     }
 }
 

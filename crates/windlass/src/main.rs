@@ -1,11 +1,16 @@
 //! The binary: arguments and wiring.
 
+mod app_server;
 mod cli;
 mod doctor;
 mod exec;
+mod limits;
 mod local_model;
 mod logs;
 mod sandbox;
+mod undo;
+mod subject;
+mod threads;
 mod unsupported;
 
 use std::env;
@@ -51,8 +56,12 @@ fn run() -> Result<ExitCode> {
     let command = Cli::parse().into_command();
     logs::start()?;
     match command {
+        Command::AppServer(server) => server.run(),
         Command::Doctor(workspace) => doctor::run(&workspace),
+        Command::Undo(undo) => undo.run(),
+        Command::Diff(diff) => diff.run(),
         Command::Sandbox(arguments) => sandbox::run(&arguments),
         Command::Exec(exec) => exec.run(),
+        Command::Threads(threads) => threads.run(),
     }
 }

@@ -4,17 +4,21 @@ mod events;
 mod human;
 mod json;
 mod lines;
+mod saved;
 mod spinner;
 
-use std::fmt::Write;
+use std::io::{self, IsTerminal};
 
 use protocol::{Notification, ServerMessage, ThreadOpened};
+use text::json_line;
 use tokio::time::Instant;
 
 use crate::Format;
 use crate::console::Console;
 use crate::tally::Tally;
+pub(crate) use json::usage_fields;
 use lines::Lines;
+pub(crate) use saved::{table, transcript};
 
 pub(crate) trait View {
     fn open(&mut self, _: &mut Console, _: &ThreadOpened) {}
@@ -42,23 +46,8 @@ pub(crate) trait View {
 
 pub(crate) fn new(format: Format) -> Box<dyn View> {
     match format {
-        Format::Human(colour) => Box::new(human::Human::new(colour)),
+        Format::Human(colour) => Box::new(human::Human::new(colour, io::stderr().is_terminal())),
         Format::Json => Box::new(json::Json::default()),
         Format::Events => Box::new(events::Events),
     }
-}
-
-/// Escapes what JSON allows in a string, but some reader takes for a line end, or some terminal for a command.
-fn json_line(mut json: String) -> String {
-    let is_risky = |character| matches!(character, '\u{80}'..='\u{9f}' | '\u{2028}' | '\u{2029}');
-    if !json.is_ascii() && json.contains(is_risky) {
-        for character in std::mem::take(&mut json).chars() {
-            if is_risky(character) {
-                let _ = write!(json, "\\u{:04x}", u32::from(character));
-            } else {
-                json.push(character);
-            }
-        }
-    }
-    json + "\n"
 }

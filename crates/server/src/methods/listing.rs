@@ -28,13 +28,13 @@ impl Connection {
 }
 
 fn list(shelf: &Shelf, params: &ThreadListParams) -> Result<ThreadListResponse, Error> {
-    let describe = |listed| Saved::open(shelf, listed).and_then(|saved| saved.describe()).ok();
+    let describe = |listed| Saved::open(shelf, listed).and_then(|saved| saved.describe());
     // The place of a thread is also the cursor that follows it.
     let place = |listed: &Listed| {
         let time = match params.sort_key.unwrap_or_default() {
             SortKey::UpdatedAt => listed.updated.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos(),
             SortKey::CreatedAt => {
-                time_in(&listed.id).or_else(|| describe(listed.clone())?.1.try_into().ok()).unwrap_or(0)
+                time_in(&listed.id).or_else(|| describe(listed.clone()).ok()?.1.try_into().ok()).unwrap_or(0)
             }
         };
         format!("{time:020}/{}", listed.id)
@@ -47,14 +47,22 @@ fn list(shelf: &Shelf, params: &ThreadListParams) -> Result<ThreadListResponse, 
     threads.retain(|(place, _)| params.cursor.as_ref().is_none_or(|cursor| order(cursor, place).is_lt()));
     threads.sort_unstable_by(|(a, _), (b, _)| order(a, b));
 
-    let described = threads.into_iter().filter_map(|(place, listed)| Some((place, describe(listed)?.0)));
-    let mut matching = described.filter(|(_, thread)| is_wanted(thread, params));
-    let (mut last, mut data) = (None, Vec::new());
-    for (place, thread) in matching.by_ref().take(params.limit.unwrap_or(DEFAULT_LIMIT).max(1)) {
-        last = Some(place);
-        data.push(thread);
+    let limit = params.limit.unwrap_or(DEFAULT_LIMIT).max(1);
+    let (mut last, mut data, mut unreadable) = (None, Vec::new(), Vec::new());
+    for (place, listed) in threads {
+        match describe(listed) {
+            Ok((thread, _)) if !is_wanted(&thread, params) => {}
+            // It has just been removed.
+            Err(store::Error::Unknown(_)) => {}
+            _ if data.len() == limit => return Ok(ThreadListResponse { data, next_cursor: last, unreadable }),
+            Ok((thread, _)) => {
+                last = Some(place);
+                data.push(thread);
+            }
+            Err(error) => unreadable.push(error.to_string()),
+        }
     }
-    Ok(ThreadListResponse { data, next_cursor: matching.next().and(last) })
+    Ok(ThreadListResponse { data, next_cursor: None, unreadable })
 }
 
 /// The milliseconds with which a UUID of version 7 begins.

@@ -98,7 +98,12 @@ impl Connection {
         }
     }
 
-    fn order<T: Serialize>(&self, thread_id: &str, responder: Responder, order: impl FnOnce(Reply<T>) -> Order) {
+    pub(super) fn order<T: Serialize>(
+        &self,
+        thread_id: &str,
+        responder: Responder,
+        order: impl FnOnce(Reply<T>) -> Order,
+    ) {
         match self.threads.get(thread_id).filter(|loaded| loaded.is_subscribed) {
             Some(loaded) => drop(loaded.send(order(responder.into_reply()))),
             None => responder.refuse(format!("thread not found: {thread_id}. Start or resume it first")),

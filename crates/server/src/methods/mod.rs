@@ -2,11 +2,13 @@
 
 mod listing;
 mod loaded;
+mod params;
 mod saved;
 mod session;
+mod undo;
 
 use protocol::*;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::connection::Connection;
 use crate::mail::Responder;
@@ -16,13 +18,12 @@ impl Connection {
         if !self.is_initialized && method != InitializeParams::NAME {
             return responder.refuse("Not initialized");
         }
-        let params = if params.is_null() { json!({}) } else { params };
         macro_rules! route {
             ($($params:ty => $handler:ident,)*) => {
                 match method {
-                    $(<$params>::NAME => match serde_path_to_error::deserialize::<_, $params>(params) {
+                    $(<$params>::NAME => match params::read::<$params>(params) {
                         Ok(params) => self.$handler(params, responder),
-                        Err(error) => responder.refuse(format!("Invalid request: {error}")),
+                        Err(error) => responder.refuse(error),
                     },)*
                     _ => responder.send(Err::<(), _>(RpcError::unknown_method(method))),
                 }
@@ -44,6 +45,8 @@ impl Connection {
             ThreadUnarchiveParams => unarchive,
             ThreadDeleteParams => delete,
             ThreadRevertParams => revert,
+            ThreadUndoParams => undo,
+            ThreadDiffParams => diff,
             CompactStartParams => compact,
             CommandRunParams => run_command,
             ProcessesListParams => list_processes,

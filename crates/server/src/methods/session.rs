@@ -17,7 +17,7 @@ impl Connection {
         if std::mem::replace(&mut self.is_initialized, true) {
             return responder.refuse("Already initialized");
         }
-        self.opted_out = params.capabilities.and_then(|it| it.opt_out_notification_methods).unwrap_or_default();
+        self.opted_out.methods = params.capabilities.and_then(|it| it.opt_out_notification_methods).unwrap_or_default();
         let (os, version) = (std::env::consts::OS, env!("CARGO_PKG_VERSION"));
         responder.send(Ok(InitializeResponse {
             user_agent: format!("windlass/{PROTOCOL_VERSION}+windlass.{version} ({os}; {})", std::env::consts::ARCH),
