@@ -6,7 +6,7 @@ use serde::de::{self, DeserializeOwned, Visitor};
 use toml::de::DeTable;
 
 use crate::error::nearest;
-use crate::{profile, settings};
+use crate::{mcp, profile, settings};
 
 /// Codex's keys that mean nothing here. A final `*` stands for any ending.
 const IDLE_KEYS: &str = "agents allow_symlinked_codex_home analytics apps apps_mcp_product_sku audio auto_review \
@@ -23,18 +23,21 @@ const IDLE_KEYS: &str = "agents allow_symlinked_codex_home analytics apps apps_m
     thread_unload_delay_secs tool_suggest tui web_search windows";
 const IDLE_PROVIDER_KEYS: &str = "auth aws env_key_instructions gateway_oauth location model_catalog_url name \
     project_id supports_standalone_web_search supports_websockets websocket_connect_timeout_ms";
+const IDLE_SERVER_KEYS: &str = "auth environment_id experimental_* http_headers_helper name oauth* omit_tools_from \
+    scopes supports_parallel_tool_calls type";
 const IDLE_NETWORK_KEYS: &str = "allow_local_binding dangerously_* enable_socks5 enable_socks5_udp proxy_url socks_url";
 
 type Keys = fn() -> &'static [&'static str];
 
 /// Each table that is checked (`*` is any name), the keys that count in it, and those that pass quietly.
-const TABLES: [(&[&str], Keys, &str); 15] = [
+const TABLES: [(&[&str], Keys, &str); 16] = [
     (&[], keys::<settings::Settings>, IDLE_KEYS),
     (&["features"], || &["hooks"], "*"),
     (&["history"], || &[], "*"),
     (&["notice"], || &[], "*"),
     (&["tui"], || &[], "*"),
-    (&["mcp_servers", "*"], keys::<settings::McpServer>, "*"),
+    (&["mcp_servers", "*"], keys::<mcp::Server>, IDLE_SERVER_KEYS),
+    (&["mcp_servers", "*", "tools", "*"], keys::<mcp::Tool>, "output_token_limit"),
     (&["model_providers", "*"], keys::<settings::Provider>, IDLE_PROVIDER_KEYS),
     (&["permissions", "*"], keys::<profile::Profile>, "description"),
     (&["permissions", "*", "network"], keys::<profile::ProfileNetwork>, IDLE_NETWORK_KEYS),

@@ -29,6 +29,8 @@ pub struct Config {
     pub permissions: Permissions,
     pub environment: EnvironmentPolicy,
     pub allow_git: bool,
+    /// A shell command that reaches the workspace, if that is on another machine.
+    pub executor: Option<String>,
 
     /// The text of `model_instructions_file`.
     pub instructions: Option<String>,
@@ -41,6 +43,7 @@ pub struct Config {
     pub compact_prompt: Option<String>,
     pub auto_compact_token_limit: Option<u64>,
     pub hide_agent_reasoning: bool,
+    pub mcp_servers: Vec<protocol::McpServer>,
 
     pub(crate) providers: Providers,
     /// Its name is empty if none is configured.

@@ -84,7 +84,7 @@ impl Layer {
     }
 }
 
-fn to_toml(value: &Value) -> Option<toml_edit::Value> {
+pub(crate) fn to_toml(value: &Value) -> Option<toml_edit::Value> {
     Some(match value {
         Value::Null => return None,
         Value::Bool(flag) => (*flag).into(),

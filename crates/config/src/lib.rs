@@ -2,11 +2,13 @@
 
 mod audit;
 mod config;
+mod edit;
 mod error;
 mod files;
 mod hooks;
 mod layer;
 mod load;
+mod mcp;
 mod models;
 mod permissions;
 mod profile;
@@ -20,8 +22,9 @@ mod tests;
 mod trust;
 
 pub use config::Config;
+pub use edit::{remove_table, set_keys};
 pub use error::Error;
-pub use load::load;
+pub use load::{is_remote, load};
 pub use models::Price;
 pub use sources::{Choices, Sources};
 pub use trust::trust;

@@ -10,10 +10,9 @@ use crate::layer::{Layer, Rank};
 use crate::providers::Providers;
 use crate::sources::trimmed;
 use crate::stack::Stack;
-use crate::{Choices, Config, Error, Sources, hooks, models, permissions, project};
+use crate::{Choices, Config, Error, Sources, hooks, mcp, models, permissions, project};
 
 pub fn load(sources: &Sources, cwd: &Path, choices: &Choices) -> Result<Config, Error> {
-    // The directory need not exist here: the workspace may be on another machine.
     let cwd = cwd.canonicalize().unwrap_or_else(|_| cwd.to_owned());
     let (mut stack, homes) = user_layers(sources, &cwd, choices)?;
     let mut warnings = Vec::new();
@@ -31,6 +30,7 @@ pub fn load(sources: &Sources, cwd: &Path, choices: &Choices) -> Result<Config, 
     let prose = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
     let permissions = permissions::permissions(&stack, sources, choices, trust)?;
     warnings.extend(permissions::idle_flags(choices, &permissions));
+    let withheld = providers.variables.iter().cloned().chain(mcp::secret_variables(&stack)).collect();
     Ok(Config {
         warnings,
         files: stack.layers().iter().filter_map(Layer::file).map(Path::to_owned).collect(),
@@ -39,8 +39,9 @@ pub fn load(sources: &Sources, cwd: &Path, choices: &Choices) -> Result<Config, 
         approval_policy: settings.approval_policy,
         approvals_reviewer: settings.approvals_reviewer,
         permissions,
-        environment: permissions::environment(settings, choices, providers.variables.clone()),
+        environment: permissions::environment(settings, choices, withheld),
         allow_git: settings.allow_git,
+        executor: trimmed(&settings.executor),
         instructions: instructions(&stack)?,
         developer_instructions: prose(&settings.developer_instructions),
         home_instructions: files::home_instructions(&homes)?,
@@ -55,6 +56,7 @@ pub fn load(sources: &Sources, cwd: &Path, choices: &Choices) -> Result<Config, 
         compact_prompt: prose(&settings.compact_prompt),
         auto_compact_token_limit: settings.model_auto_compact_token_limit,
         hide_agent_reasoning: settings.hide_agent_reasoning,
+        mcp_servers: mcp::servers(&stack)?,
         providers,
         model: Model {
             name: settings.model.trim().into(),
@@ -67,6 +69,11 @@ pub fn load(sources: &Sources, cwd: &Path, choices: &Choices) -> Result<Config, 
         prices: models::configured_prices(&stack)?,
         overridden: stack.overridden,
     })
+}
+
+/// Whether workspaces are on another machine.
+pub fn is_remote(sources: &Sources, choices: &Choices) -> Result<bool, Error> {
+    Ok(user_layers(sources, Path::new("."), choices)?.0.is_remote())
 }
 
 /// All layers but the project's, and the homes that they come from.
@@ -114,6 +121,10 @@ fn project_layers(
     cwd: &Path,
     warnings: &mut Vec<String>,
 ) -> Result<(Option<bool>, Vec<PathBuf>), Error> {
+    if stack.is_remote() {
+        // A folder of that name here is another one.
+        return Ok((None, Vec::new()));
+    }
     let folders = project::folders(cwd, stack)?;
     let is_home = |folder: &Path| [&sources.home, &sources.codex_home].iter().any(|home| files::is_same(folder, home));
     let (mut layers, mut counted) = (Vec::new(), Vec::new());
@@ -147,17 +158,11 @@ fn unsupported(stack: &Stack, strict: bool) -> Result<Vec<String>, Error> {
         return Err(stack.error(key.span(), problem));
     }
     let unknown = stack.unknown.iter().map(|key| (key.span.clone(), key.problem.clone(), key.is_fatal || strict));
-    let servers = stack.settings.mcp_servers.iter().filter(|(_, server)| server.enabled != Some(false));
-    let servers = servers.map(|(name, server)| {
-        let outcome = if server.required { "is required" } else { "is left out" };
-        let advice = "windlass does not start MCP servers yet. Set `enabled = false` for it.";
-        (name.span(), format!("the MCP server {:?} {outcome}: {advice}", name.get_ref()), server.required)
-    });
     let report = |(span, problem, is_fatal)| match stack.error(span, problem) {
         error if is_fatal => Err(error),
         warning => Ok(warning.to_string()),
     };
-    unknown.chain(servers).map(report).collect()
+    unknown.map(report).collect()
 }
 
 fn instructions(stack: &Stack) -> Result<Option<String>, Error> {

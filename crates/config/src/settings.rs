@@ -43,6 +43,7 @@ pub(crate) struct Settings {
     pub permissions: BTreeMap<String, Profile>,
     pub require_namespaces: bool,
     pub allow_git: bool,
+    pub executor: String,
     pub allow_hosts: Vec<String>,
     pub allow_unix_sockets: Vec<Located>,
     pub shell_environment_policy: ShellEnvironment,
@@ -61,7 +62,7 @@ pub(crate) struct Settings {
 
     pub features: BTreeMap<Located, Value>,
     pub hooks: BTreeMap<Located, Value>,
-    pub mcp_servers: BTreeMap<Located, McpServer>,
+    pub mcp_servers: BTreeMap<Located, crate::mcp::Server>,
 }
 
 #[derive(Default, Deserialize)]
@@ -132,11 +133,4 @@ pub(crate) struct Tools {
 #[serde(default, expecting = "a table")]
 pub(crate) struct Switch {
     pub enabled: Option<bool>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, expecting = "a table")]
-pub(crate) struct McpServer {
-    pub enabled: Option<bool>,
-    pub required: bool,
 }

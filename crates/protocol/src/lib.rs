@@ -2,25 +2,33 @@
 
 mod input;
 mod item;
+mod mcp;
 mod message;
 mod method;
 mod notification;
 mod permissions;
 mod request;
+mod review;
+mod schema;
 mod settings;
 mod thread;
 mod tool;
+mod undo;
 
 pub use input::*;
 pub use item::*;
+pub use mcp::*;
 pub use message::*;
 pub use method::*;
 pub use notification::*;
 pub use permissions::*;
 pub use request::*;
+pub use review::*;
+pub use schema::schemas;
 pub use settings::*;
 pub use thread::*;
 pub use tool::*;
+pub use undo::*;
 
 /// Clients write `null` for a list that they do not use.
 fn null_as_default<'de, D: serde::Deserializer<'de>, T: serde::Deserialize<'de> + Default>(

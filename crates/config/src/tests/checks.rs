@@ -79,7 +79,7 @@ fn a_restriction_that_would_be_dropped_is_an_error() {
         ("[shell_environment_policy]\nexlude = ['A']", 2, "Did you mean `exclude`?"),
         ("approval_policy = { granular = { rules = true } }", 1, "cannot enforce a granular"),
         ("[features]\nshell_tool = false", 2, "cannot run without its shell tool"),
-        ("[mcp_servers.a]\ncommand = 'a'\nrequired = true", 1, "is required"),
+        ("[mcp_servers.a]\ncommand = 'a'\nurl = 'b'", 3, "Remove one"),
         ("\n[[hooks.PreToolUse]]\nmatcher = 'Bash'", 2, "the `PreToolUse` hook could not block"),
     ]);
 }
