@@ -76,7 +76,7 @@ impl Thread {
         inbox: UnboundedReceiver<Order>,
     ) -> Result<(Self, Vec<Turn>, bool), Error> {
         let shelf = Shelf::in_home(&host.sources.home);
-        let (params, exclude_turns, mut past) = match opening {
+        let (mut params, exclude_turns, mut past) = match opening {
             Opening::Start(params) => (params, Some(true), Past::default()),
             Opening::Resume(ThreadResumeParams { thread_id, exclude_turns, or_start, settings }) => {
                 let shelf = shelf.clone();
@@ -88,9 +88,18 @@ impl Thread {
                 (settings, exclude_turns, blocking(move || Past::of_parent(thread_id, replay)).await?)
             }
         };
+        // Should the record of its settings be damaged, the thread still stays in its folder.
+        if past.memory.settings.is_none() && past.memory.origin.created_at_ms != 0 {
+            params.cwd.get_or_insert_with(|| past.memory.origin.cwd.clone());
+        }
         let secrets = Secrets::default();
-        let setup = Setup::new(host.sources, &params, past.memory.settings.as_ref(), &secrets)?;
-        let workspace = Workspace::open(setup.hello(&id), secrets.clone()).await?;
+        let mut setup = Setup::new(Arc::clone(&host.sources), &params, past.memory.settings.as_ref(), &secrets)?;
+        let mut workspace = Workspace::open(setup.hello(&id), secrets.clone()).await?;
+        if setup.settings.cwd.is_relative() {
+            // Only the other machine could say where that is.
+            let params = ThreadStartParams { cwd: Some(workspace.settle_cwd()), ..params.clone() };
+            setup = Setup::new(Arc::clone(&host.sources), &params, past.memory.settings.as_ref(), &secrets)?;
+        }
         // A thread that began outside a repository has been allowed to.
         let is_same_place = past.memory.settings.as_ref().is_some_and(|it| it.cwd == setup.settings.cwd);
         if params.require_git_repository && !is_same_place && workspace.welcome.survey.git_root.is_none() {
@@ -248,7 +257,7 @@ impl Past {
 
 impl Log {
     /// Ends what a run that was killed left open.
-    fn close_broken_turn(&mut self) {
+    pub(crate) fn close_broken_turn(&mut self) {
         self.abandon_items("Interrupted: the run was killed.", |_| false);
         if let Some(turn) = self.memory().open_turn.clone() {
             let turn = Turn { status: TurnStatus::Interrupted, ..turn };

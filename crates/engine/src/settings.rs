@@ -40,6 +40,7 @@ impl Settings {
             given.clone().or_else(|| field(kept(key)?).clone())
         };
         Ok(Self {
+            executor: config.executor.clone(),
             provider: provider.id,
             model: model.name,
             effort: kept("model_reasoning_effort").map_or(model.reasoning_effort, |it| it.effort.clone()),
@@ -54,7 +55,7 @@ impl Settings {
                 .or(kept("approvals_reviewer").map(|it| it.reviewer))
                 .unwrap_or(config.approvals_reviewer),
             permissions: match past.filter(|_| !is_sandbox_chosen) {
-                Some(past) => widened(past.permissions.clone(), params, &cwd),
+                Some(past) => narrowed(widened(past.permissions.clone(), params, &cwd), &config.permissions),
                 None => config.permissions.clone(),
             },
             protected,
@@ -109,6 +110,30 @@ impl Settings {
     pub(crate) fn sandbox_mode(&self) -> SandboxMode {
         if self.mode == Mode::Plan { SandboxMode::ReadOnly } else { self.permissions.mode }
     }
+}
+
+/// What the configuration has come to forbid holds for an old thread too. What it has come to allow does not.
+fn narrowed(mut permissions: Permissions, configured: &Permissions) -> Permissions {
+    if permissions.mode == SandboxMode::DangerFullAccess {
+        return permissions;
+    }
+    for (path, access) in &configured.paths {
+        let is_denied = permissions.paths.iter().any(|(old, kept)| *kept == Access::Deny && path.starts_with(old));
+        // Outside the workspace, `read` may be an exception that opens a secret.
+        let restricts = *access == Access::Deny || (*access == Access::Read && path.is_relative() && !is_denied);
+        if restricts && !permissions.paths.contains(&(path.clone(), *access)) {
+            permissions.paths.retain(|(old, _)| old != path);
+            permissions.paths.push((path.clone(), *access));
+        }
+    }
+    if let (Network::Allowlist { deny, .. }, Network::Allowlist { deny: more, .. }) =
+        (&mut permissions.network, &configured.network)
+    {
+        deny.retain(|host| !more.contains(host));
+        deny.extend_from_slice(more);
+    }
+    permissions.require_namespaces |= configured.require_namespaces;
+    permissions
 }
 
 fn widened(mut permissions: Permissions, params: &ThreadStartParams, cwd: &std::path::Path) -> Permissions {

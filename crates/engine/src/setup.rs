@@ -6,7 +6,7 @@ use std::sync::Arc;
 use config::{Choices, Config, Sources};
 use executor::Hello;
 use model::Model;
-use protocol::{Overrides, ThreadStartParams};
+use protocol::{Access, Overrides, SandboxMode, ThreadStartParams};
 use rules::Rules;
 use text::Secrets;
 
@@ -33,10 +33,10 @@ impl Setup {
         past: Option<&Settings>,
         secrets: &Secrets,
     ) -> Result<Self, Error> {
-        let cwd = params.cwd.as_deref().or(past.map(|it| it.cwd.as_path())).unwrap_or(Path::new("."));
-        let cwd = path::absolute(cwd)
-            .map_err(|error| Error::Refused(format!("cannot work in {}: {error}", cwd.display())))?;
-        let choices = Choices {
+        let given = params.cwd.as_deref().or(past.map(|it| it.cwd.as_path())).unwrap_or(Path::new("."));
+        let cwd = path::absolute(given)
+            .map_err(|error| Error::Refused(format!("cannot work in {}: {error}", given.display())))?;
+        let mut choices = Choices {
             config: params.config.clone().unwrap_or_default(),
             sandbox: params.sandbox,
             writable_roots: params.additional_directories.clone(),
@@ -44,13 +44,22 @@ impl Setup {
             pass_env: params.pass_env.clone(),
         };
         let mut config = config::load(&sources, &cwd, &choices)?;
+        if let Some(past) = past.filter(|it| it.executor != config.executor && !config.is_overridden("executor")) {
+            // The same path on another machine is another workspace.
+            choices.config.insert("executor".into(), past.executor.clone().unwrap_or_default().into());
+            config = config::load(&sources, &cwd, &choices)?;
+        }
+        let cwd = if config.executor.is_some() { given.to_owned() } else { cwd };
         // Other keys about the sandbox adjust the mode that the thread has, and do not reset it.
         let is_mode_chosen = params.sandbox.is_some()
             || ["sandbox_mode", "default_permissions"].iter().any(|key| config.is_overridden(key));
         if let Some(mode) =
             past.map(|it| it.permissions.mode).filter(|mode| !is_mode_chosen && *mode != config.permissions.mode)
         {
+            let mut paths = config.permissions.paths;
+            paths.retain(|(_, access)| *access != Access::Write && mode != SandboxMode::DangerFullAccess);
             config = config::load(&sources, &cwd, &Choices { sandbox: Some(mode), ..choices.clone() })?;
+            config.permissions.paths.extend(paths);
         }
         let settings = Settings::decide(cwd, params, past, &config)?;
         tools::check_dynamic(&settings.dynamic_tools).map_err(Error::Refused)?;
@@ -96,6 +105,7 @@ impl Setup {
     pub(crate) fn hello(&self, thread_id: &str) -> Hello {
         let Self { settings, config, .. } = self;
         Hello {
+            link: settings.executor.clone(),
             thread_id: thread_id.into(),
             cwd: settings.cwd.clone(),
             permissions: settings.effective_permissions(),

@@ -13,44 +13,64 @@ use rustix::io::retry_on_intr;
 use rustix::process::Pid;
 use rustix::stdio::{dup2_stdin, stdin};
 
-use crate::{Error, console};
+use crate::{Error, Opening, console};
 
 const STDIN_LIMIT: usize = 16 << 20;
 const NOTICE_AFTER: Duration = Duration::from_secs(3);
 
 /// It blocks, so call it before signals are caught. `ancestors` is walked only if stdin stays silent.
-pub fn read_prompt(argument: Option<&OsStr>, ancestors: impl Iterator<Item = Pid>) -> Result<String, Error> {
+///
+/// Only a fork can do without a prompt.
+pub fn read_prompt(
+    argument: Option<&OsStr>,
+    opening: &Opening,
+    deadline: Option<Instant>,
+    ancestors: impl Iterator<Item = Pid>,
+) -> Result<Option<String>, Error> {
     let typed = argument.filter(|word| *word != "-").map(|word| text::decode(word.as_bytes()));
     let asks_for_stdin = argument.is_some() && typed.is_none();
-    let piped = if asks_for_stdin || !io::stdin().is_terminal() {
+    let is_whole = typed.is_some() && opening.has_past();
+    let is_optional = argument.is_none() && matches!(opening, Opening::Fork(_));
+    let piped = if asks_for_stdin || !(is_whole || io::stdin().is_terminal()) {
         let patient = PatientStdin {
             notice_at: Some(Instant::now() + NOTICE_AFTER),
-            may_be_forgotten: typed.is_some(),
+            deadline,
+            may_be_forgotten: typed.is_some() || is_optional,
             ancestors,
         };
-        text::read(patient, STDIN_LIMIT).map_err(Error::Stdin)?
+        let failure = |cause| if has_passed(deadline) { Error::Timeout } else { Error::Stdin(cause) };
+        text::read(patient, STDIN_LIMIT).map_err(failure)?
     } else {
         String::new()
     };
     let has_words = |text: &String| !text.trim().is_empty();
     match (typed.filter(has_words), Some(piped).filter(has_words)) {
         (Some(typed), Some(piped)) => {
-            Ok(format!("{typed}\n\n<stdin>\n{}\n</stdin>", piped.strip_suffix('\n').unwrap_or(&piped)))
+            Ok(Some(format!("{typed}\n\n<stdin>\n{}\n</stdin>", piped.strip_suffix('\n').unwrap_or(&piped))))
         }
-        (typed, piped) => typed.or(piped).ok_or(Error::NoPrompt),
+        (None, None) if !is_optional => Err(Error::NoPrompt),
+        (typed, piped) => Ok(typed.or(piped)),
     }
 }
 
-/// Waits however long it takes, unless the caller seems to have forgotten to close its end.
+fn has_passed(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| deadline <= Instant::now())
+}
+
+/// Waits until the deadline, unless the caller seems to have forgotten to close its end.
 struct PatientStdin<A> {
     notice_at: Option<Instant>,
+    deadline: Option<Instant>,
     may_be_forgotten: bool,
     ancestors: A,
 }
 
 impl<A: Iterator<Item = Pid>> Read for PatientStdin<A> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while !becomes_readable(self.notice_at)? {
+        while !becomes_readable(self.notice_at.into_iter().chain(self.deadline).min())? {
+            if has_passed(self.deadline) {
+                return Err(io::ErrorKind::TimedOut.into());
+            }
             self.notice_at = None;
             if self.may_be_forgotten && self.is_held_by_the_caller()? {
                 dup2_stdin(File::open("/dev/null")?)?;

@@ -4,17 +4,20 @@ use std::time::Duration;
 
 use client::Client;
 use protocol::{
-    Approval, Decision, Method, Notification, ProcessesStopParams, Response, SandboxPolicy, ServerMessage,
-    ThreadStartParams, ThreadUnsubscribeParams, TurnInterruptParams, TurnStartParams,
+    Answers, Approval, Decision, Method, Notification, ProcessesStopParams, RequestId, Response, SandboxPolicy,
+    ServerMessage, ServerRequest, ThreadEventsParams, ThreadForkParams, ThreadOpened, ThreadResumeParams,
+    ThreadSetNameParams, ThreadStartParams, ThreadUnsubscribeParams, ToolCallResult, TurnInterruptParams,
+    TurnStartParams, TurnStatus,
 };
 use tokio::select;
 use tokio::time::Instant;
 
 use crate::console::Console;
 use crate::signals::{Demand, Signals, until};
+use crate::summary::summary;
 use crate::tally::Tally;
 use crate::view::View;
-use crate::{AnswerFile, Error, Operation, Task};
+use crate::{Error, Opening, Operation, OutputFile, Task, Which};
 
 /// How long the server may be silent once it has been told to stop.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -27,53 +30,75 @@ pub(crate) struct Session {
     tally: Tally,
     thread_id: Option<String>,
     turn_id: Option<String>,
+    /// It bounds start-up. A turn has a limit of its own.
+    deadline: Option<Instant>,
     /// Set once the run is ending, and moved by every sign of life.
     give_up_at: Option<Instant>,
 }
 
 impl Session {
-    pub fn new(client: Client, console: Console, view: Box<dyn View>) -> Result<Self, Error> {
-        let (signals, tally) = (Signals::catch().map_err(Error::Start)?, Tally::default());
-        Ok(Self { client, console, view, signals, tally, thread_id: None, turn_id: None, give_up_at: None })
+    pub fn new(
+        client: Client,
+        console: Console,
+        view: Box<dyn View>,
+        deadline: Option<std::time::Instant>,
+    ) -> Result<Self, Error> {
+        let deadline = deadline.map(Instant::from_std);
+        let (signals, tally) = (Signals::catch(deadline).map_err(Error::Start)?, Tally::default());
+        Ok(Self { client, console, view, signals, tally, thread_id: None, turn_id: None, deadline, give_up_at: None })
     }
 
     /// Returns the exit code.
-    pub async fn run(mut self, task: Task) -> u8 {
-        if let Err(failure) = self.converse(task.thread, task.operation, task.keep_processes).await {
+    pub async fn run(mut self, mut task: Task, summary_file: Option<OutputFile>) -> u8 {
+        let (answer_file, fail_on_denial) = (task.answer_file.take(), task.fail_on_denial);
+        if let Err(failure) = self.converse(task).await {
             self.tally.fail(failure);
         }
         self.client.hang_up();
         self.begin_ending();
         while self.advance().await.is_ok() {}
 
-        if task.fail_on_denial && self.tally.refusals > 0 {
+        if fail_on_denial && self.tally.refusals > 0 {
             self.tally.fail(Error::Refusal);
         }
-        self.deliver(task.answer_file).await;
+        self.deliver(answer_file).await;
+        if let Some(file) = summary_file {
+            self.write(file, summary(self.thread_id.as_deref(), &self.tally)).await;
+        }
         self.view.sign_off(&mut self.console, &self.tally);
         self.signals.bound(self.console.flush()).await;
-        self.tally.failure.map_or(0, |failure| failure.exit_code())
+        self.tally.exit_code()
     }
 
-    async fn converse(&mut self, thread: ThreadStartParams, operation: Operation, keeps: bool) -> Result<(), Error> {
-        let opened = self.call(thread).await?;
-        if keeps && opened.sandbox != SandboxPolicy::DangerFullAccess {
+    async fn converse(&mut self, task: Task) -> Result<(), Error> {
+        let opened = self.open(&task.opening, task.thread).await?;
+        if task.keep_processes && opened.sandbox != SandboxPolicy::DangerFullAccess {
             return Err(Error::KeepsProcessesInSandbox);
         }
         self.view.open(&mut self.console, &opened);
         let thread_id = opened.thread.id;
         self.thread_id = Some(thread_id.clone());
+        if let Some(name) = task.name {
+            self.call(ThreadSetNameParams { thread_id: thread_id.clone(), name }).await?;
+        }
 
+        let Some(operation) = task.operation else { return Ok(()) };
         let turn = match operation {
-            Operation::Turn(input) => {
-                self.call(TurnStartParams { thread_id: thread_id.clone(), input, ..Default::default() }).await?.turn
+            Operation::Turn(mut params) => {
+                let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+                params.limits.timeout_ms = left.and_then(|left| left.as_millis().try_into().ok());
+                let is_retry = matches!(task.opening, Opening::Retry(_));
+                self.call(TurnStartParams { thread_id: thread_id.clone(), is_retry, ..params }).await?.turn
             }
         };
         self.turn_id = Some(turn.id.clone());
+        if turn.status != TurnStatus::InProgress {
+            return self.replay(thread_id).await;
+        }
         while !self.tally.has_ended && !self.is_ending() {
             self.advance().await?;
         }
-        let is_cut_short = self.is_ending();
+        let is_cut_short = self.is_ending() || matches!(self.tally.failure, Some(Error::Limit(_)));
         if !self.tally.has_ended {
             // The reply says nothing that the turn's end will not.
             self.client.request(TurnInterruptParams { thread_id: thread_id.clone(), turn_id: turn.id }).await?;
@@ -86,24 +111,63 @@ impl Session {
         self.call(ProcessesStopParams {
             thread_id: thread_id.clone(),
             process_id: None,
-            leave_running: keeps && !is_cut_short,
+            leave_running: task.keep_processes && !is_cut_short,
         })
         .await?;
         self.call(ThreadUnsubscribeParams { thread_id }).await?;
         Ok(())
     }
 
+    async fn open(&mut self, opening: &Opening, settings: ThreadStartParams) -> Result<ThreadOpened, Error> {
+        let exclude_turns = Some(true);
+        match opening {
+            Opening::Start => self.call(settings).await,
+            Opening::Retry(id) => {
+                self.call(ThreadResumeParams { thread_id: id.clone(), exclude_turns, or_start: true, settings }).await
+            }
+            Opening::Resume(which) if settings.ephemeral != Some(true) => {
+                let thread_id = self.find(which).await?;
+                self.call(ThreadResumeParams { thread_id, exclude_turns, or_start: false, settings }).await
+            }
+            // To resume a thread and save nothing is to work in a copy.
+            Opening::Resume(which) | Opening::Fork(which) => {
+                let thread_id = self.find(which).await?;
+                self.call(ThreadForkParams { thread_id, last_turn_id: None, exclude_turns, settings }).await
+            }
+        }
+    }
+
+    async fn find(&mut self, which: &Which) -> Result<String, Error> {
+        match which.id() {
+            Some(id) => Ok(id),
+            None => which.pick(self.call(which.query()).await?),
+        }
+    }
+
+    /// Goes through the events of a turn that an earlier run finished, as if they were happening now.
+    async fn replay(&mut self, thread_id: String) -> Result<(), Error> {
+        self.tally.is_replay = true;
+        let mut after_seq = 0;
+        loop {
+            let page = self.call(ThreadEventsParams { thread_id: thread_id.clone(), after_seq }).await?;
+            if page.data.is_empty() {
+                return Ok(());
+            }
+            after_seq = page.next_seq;
+            for event in page.data {
+                if event.notification.subject().1 == self.turn_id.as_deref() {
+                    self.receive(ServerMessage::Event(event.into())).await?;
+                }
+            }
+        }
+    }
+
     /// The file comes first, so that the last event can tell the truth about it.
-    async fn deliver(&mut self, answer_file: Option<AnswerFile>) {
+    async fn deliver(&mut self, answer_file: Option<OutputFile>) {
         self.blame_signal();
         if let Some(file) = answer_file {
             let answer = if self.tally.failure.is_none() { self.tally.answer.clone() } else { String::new() };
-            // It may be a pipe that nobody reads.
-            match self.signals.bound(tokio::task::spawn_blocking(move || file.write(&answer))).await {
-                Some(Ok(Ok(()))) => {}
-                Some(Ok(Err(failure))) => self.tally.fail(failure),
-                Some(Err(_)) | None => self.tally.fail(self.signals.error().unwrap_or(Error::Interrupted)),
-            }
+            self.write(file, answer).await;
         }
         if self.turn_id.is_some() {
             self.view.conclude(&mut self.console, &self.tally);
@@ -111,7 +175,20 @@ impl Session {
         match self.signals.bound(self.console.flush()).await {
             Some(Ok(())) => {}
             Some(Err(cause)) => self.tally.fail(Error::Stdout(cause)),
-            None => self.blame_signal(),
+            None => {
+                self.tally.fail(self.signals.cause());
+                self.blame_signal();
+            }
+        }
+    }
+
+    async fn write(&mut self, file: OutputFile, text: String) {
+        // It may be a pipe that nobody reads.
+        match self.signals.bound(tokio::task::spawn_blocking(move || file.write(&text))).await {
+            Some(Ok(Ok(()))) => {}
+            Some(Ok(Err(failure))) => self.tally.fail(failure),
+            Some(Err(_)) => self.tally.fail(Error::Interrupted),
+            None => self.tally.fail(self.signals.cause()),
         }
     }
 
@@ -137,10 +214,11 @@ impl Session {
             demand = self.signals.next() => {
                 // Without a thread, there is nothing to end in order.
                 if demand == Demand::Leave || self.thread_id.is_none() {
-                    return Err(Error::Interrupted);
+                    return Err(self.signals.cause());
                 }
                 self.begin_ending();
             }
+            () = until(self.deadline), if self.turn_id.is_none() => return Err(Error::Timeout),
             written = self.console.progress(), if !is_idle => match written {
                 Ok(()) if !has_room => self.renew_patience(),
                 Ok(()) => {}
@@ -163,10 +241,8 @@ impl Session {
         self.view.overhear(&mut self.console, &message);
         match message {
             ServerMessage::Response(reply) => return Ok(Some(reply)),
-            // Nobody is there to ask. If the server has gone, the next message says so.
-            ServerMessage::Request { id, .. } => {
-                _ = self.client.answer(id, Approval { decision: Decision::Decline }).await
-            }
+            // If the server has gone, the next message says so.
+            ServerMessage::Request { id, request } => _ = self.refuse(id, &request).await,
             ServerMessage::Event(event) if self.is_ours(&event.notification) => {
                 self.tally.add(&event.notification);
                 self.view.show(&mut self.console, &event.notification);
@@ -174,6 +250,21 @@ impl Session {
             ServerMessage::Event(_) => {}
         }
         Ok(None)
+    }
+
+    /// Nobody is there to ask.
+    async fn refuse(&self, id: RequestId, request: &ServerRequest) -> Result<(), client::Error> {
+        match request {
+            ServerRequest::CommandApproval(_) | ServerRequest::FileApproval(_) => {
+                self.client.answer(id, Approval { decision: Decision::Decline }).await
+            }
+            ServerRequest::UserInput(_) => self.client.answer(id, Answers::default()).await,
+            ServerRequest::ToolCall(_) => {
+                let error_message = Some("This tool belongs to another client, and cannot be used in this run.".into());
+                let content_items = Some(Vec::new());
+                self.client.answer(id, ToolCallResult { error_message, content_items, ..Default::default() }).await
+            }
+        }
     }
 
     fn is_ours(&self, notification: &Notification) -> bool {

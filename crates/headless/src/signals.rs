@@ -1,4 +1,5 @@
 //! SIGINT and SIGTERM. The first asks for an orderly end; a second, or the end of its grace, gives up on that.
+//! So does the end of the grace after `--timeout`.
 
 use std::io;
 use std::pin::pin;
@@ -28,9 +29,11 @@ pub(crate) struct Signals {
 }
 
 impl Signals {
-    pub fn catch() -> io::Result<Self> {
+    pub fn catch(deadline: Option<Instant>) -> io::Result<Self> {
         let (interrupt, terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        Ok(Self { interrupt, terminate, first: None, leave_at: None })
+        // Caught, it makes a write past `ulimit -f` an error that can be reported. The handler stays.
+        drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
+        Ok(Self { interrupt, terminate, first: None, leave_at: deadline.and_then(|it| it.checked_add(GRACE)) })
     }
 
     /// Once it has demanded to leave, it does so on every call. Nothing is lost if this is cancelled.
@@ -49,6 +52,11 @@ impl Signals {
 
     pub fn error(&self) -> Option<Error> {
         self.first.map(|(name, number)| Error::Signal { name, number })
+    }
+
+    /// Why it has made a demand.
+    pub fn cause(&self) -> Error {
+        self.error().unwrap_or(Error::Timeout)
     }
 
     /// Waits for a write, which may never return, for as long as the signals allow.

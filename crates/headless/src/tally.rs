@@ -1,5 +1,7 @@
 //! What the events of a turn add up to.
 
+use std::path::PathBuf;
+
 use protocol::{Detail, Notification, TokenCounts, TurnStatus};
 
 use crate::Error;
@@ -12,7 +14,12 @@ pub(crate) struct Tally {
     pub answer: String,
     /// The turn's own, whatever the thread used before.
     pub usage: TokenCounts,
+    /// In dollars, if the model has a price.
+    pub cost: Option<f64>,
+    pub changed_files: Vec<PathBuf>,
     pub refusals: usize,
+    /// The events are those of an earlier run.
+    pub is_replay: bool,
     pub has_ended: bool,
     /// The first thing that went wrong.
     pub failure: Option<Error>,
@@ -29,26 +36,30 @@ impl Tally {
                     self.answer.clone_from(&message.text);
                 }
             }
-            Notification::TokenUsageUpdated { token_usage, .. } => self.usage.add(token_usage.last),
+            Notification::TokenUsageUpdated { token_usage, .. } => {
+                self.usage.add(token_usage.last);
+                self.cost = token_usage.last_cost.map(|cost| cost + self.cost.unwrap_or_default()).or(self.cost);
+            }
             Notification::Refused { remedy, .. } => {
                 self.refusals += 1;
                 if !remedy.is_empty() && !self.remedies.contains(remedy) && self.remedies.len() < REMEDIES_SHOWN {
                     self.remedies.push(remedy.clone());
                 }
             }
-            Notification::Error { error, will_retry: false, .. } => self.fail(Error::Turn(error.message.clone())),
+            Notification::Error { error, will_retry: false, .. } => self.fail(error.into()),
             Notification::TurnCompleted { turn, .. } => {
                 self.has_ended = true;
+                self.changed_files.clone_from(&turn.changed_files);
                 match (turn.status, &turn.error) {
                     (TurnStatus::Completed, _) => {}
-                    (_, Some(error)) => self.fail(Error::Turn(error.message.clone())),
+                    (_, Some(error)) => self.fail(error.into()),
                     (TurnStatus::Interrupted, None) => self.fail(Error::Interrupted),
-                    (_, None) => self.fail(Error::Turn("the turn failed, and the server gave no reason".into())),
+                    (_, None) => self.fail(Error::Other("the turn failed, and the server gave no reason".into())),
                 }
             }
             Notification::ThreadClosed { .. } if !self.has_ended => {
                 self.has_ended = true;
-                self.fail(Error::Turn("the thread was closed before its turn ended".into()));
+                self.fail(Error::Other("the thread was closed before its turn ended".into()));
             }
             _ => {}
         }
@@ -56,6 +67,10 @@ impl Tally {
 
     pub fn fail(&mut self, failure: Error) {
         self.failure.get_or_insert(failure);
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        self.failure.as_ref().map_or(0, Error::exit_code)
     }
 
     /// One line that counts the refusals, and names what would allow them.

@@ -74,10 +74,9 @@ async fn run(script: impl AsyncFnOnce(Peer)) -> (u8, Vec<Value>) {
     let ((to_peer, receiver), (sender, from_peer)) = (channel(8), channel(8));
     let out = NamedTempFile::new().unwrap();
     let console = Console::open(out.reopen().unwrap(), tempfile::tempfile().unwrap()).unwrap();
-    let session = Session::new(Client::new(to_peer, from_peer), console, view::new(Format::Json)).unwrap();
-    let (thread, operation) = (ThreadStartParams::default(), Operation::Turn(vec![]));
-    let task = Task { thread, operation, answer_file: None, keep_processes: false, fail_on_denial: false };
-    let (code, ()) = tokio::join!(session.run(task), script(Peer { sender, receiver }));
+    let session = Session::new(Client::new(to_peer, from_peer), console, view::new(Format::Json), None).unwrap();
+    let task = Task { operation: Some(Operation::Turn(TurnStartParams::default())), ..Task::default() };
+    let (code, ()) = tokio::join!(session.run(task, None), script(Peer { sender, receiver }));
     (code, fs::read_to_string(&out).unwrap().lines().skip(2).map(|line| line.parse().unwrap()).collect())
 }
 
@@ -101,6 +100,31 @@ async fn other_threads_other_turns_and_lag_change_nothing() {
     })
     .await;
     assert_eq!((code, events.len(), &events[0]["type"]), (0, 1, &json!("turn.completed")));
+}
+
+#[tokio::test]
+async fn each_kind_of_request_gets_its_own_kind_of_refusal() {
+    let params = json!({
+        "threadId": "ours", "turnId": "first", "itemId": "i", "startedAtMs": 0, "command": "c", "cwd": "/",
+        "reason": "", "commandActions": [], "isBlocking": true, "questions": [], "callId": "i", "tool": "t",
+        "arguments": {},
+    });
+    let (code, _) = run(async |mut peer| {
+        peer.begin().await;
+        for (method, key, value) in [
+            ("item/commandExecution/requestApproval", "decision", json!("decline")),
+            ("item/fileChange/requestApproval", "decision", json!("decline")),
+            ("item/tool/requestUserInput", "answers", json!({})),
+            ("item/tool/call", "success", json!(false)),
+        ] {
+            peer.send(json!({"id": 1, "method": method, "params": params})).await;
+            let answer = serde_json::to_value(peer.receiver.recv().await.unwrap()).unwrap();
+            assert_eq!(answer["result"][key], value, "{method}");
+        }
+        peer.end("completed").await;
+    })
+    .await;
+    assert_eq!(code, 0);
 }
 
 #[tokio::test]

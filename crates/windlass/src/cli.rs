@@ -41,7 +41,7 @@ impl Cli {
     /// The subcommand, with the overrides that were typed before it placed beneath its own.
     pub fn into_command(mut self) -> Command {
         let configuration = match &mut self.command {
-            Command::Undo(_) | Command::Diff(_) => return self.command,
+            Command::Threads(_) | Command::Undo(_) | Command::Diff(_) => return self.command,
             Command::Doctor(workspace) => &mut workspace.configuration,
             Command::Sandbox(sandbox) => &mut sandbox.workspace.configuration,
             Command::Exec(exec) => &mut exec.workspace.configuration,
@@ -94,6 +94,9 @@ pub struct Workspace {
     /// Give commands this variable although its name looks secret
     #[arg(long, value_name = "NAME")]
     pass_env: Vec<String>,
+    /// Work on another machine, through this command, such as `ssh HOST windlass executor`
+    #[arg(long, value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    executor: Option<String>,
     #[command(flatten)]
     configuration: Configuration,
 }
@@ -134,7 +137,9 @@ impl Configuration {
 
 impl Workspace {
     pub fn sources(&self) -> Result<Sources> {
-        self.configuration.sources()
+        let mut sources = self.configuration.sources()?;
+        sources.overrides.extend(self.executor.as_deref().map(|line| format!("executor={}", serde_json::Value::from(line))));
+        Ok(sources)
     }
 
     pub fn choices(&self) -> Choices {
@@ -149,6 +154,9 @@ impl Workspace {
 
     /// The working root, with links followed as `cd` would.
     pub fn cwd(&self) -> Result<PathBuf> {
+        if config::is_remote(&self.sources()?, &self.choices())? {
+            return Ok(self.directory.clone().unwrap_or_else(|| ".".into()));
+        }
         let Some(directory) = &self.directory else {
             return std::env::current_dir().context("cannot find the current folder. Name another with -C");
         };

@@ -1,25 +1,38 @@
 //! `windlass exec`: its flags, and the wiring of the front end to a server in this process.
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use clap::error::ErrorKind;
 use clap::{Args, ColorChoice};
 use client::Client;
 use config::Sources;
-use headless::{AnswerFile, Colour, Format, Operation, Task};
-use protocol::{ApprovalPolicy, Reviewer, SandboxMode, Source, ThreadStartParams, UserInput};
+use headless::{Colour, Format, Opening, Operation, OutputFile, Task};
+use protocol::{ApprovalPolicy, Reviewer, SandboxMode, Source, ThreadStartParams, TurnStartParams, UserInput};
+use tokio::runtime::{Builder, Runtime};
+use tokio::time::timeout_at;
 
 use crate::cli::Workspace;
+use crate::limits::Limits;
 use crate::local_model;
+use crate::subject::Subject;
 use crate::unsupported::Unsupported;
 
+const USAGE: &str = "windlass exec [OPTIONS] [PROMPT]
+       windlass exec [OPTIONS] resume (THREAD | --last) [PROMPT]
+       windlass exec [OPTIONS] fork (THREAD | --last) [PROMPT]";
+
 #[derive(Args)]
-#[command(args_override_self = true, disable_help_subcommand = true)]
+#[command(args_override_self = true, disable_help_subcommand = true, override_usage = USAGE)]
 pub struct Exec {
-    /// The task. Without it, or with `-`, stdin is the task; with it, piped input is added
-    prompt: Option<OsString>,
+    #[command(flatten)]
+    subject: Subject,
+    /// Give the thread a name, which then stands for its id
+    #[arg(long, conflicts_with = "ephemeral")]
+    name: Option<String>,
     /// The model to ask
     #[arg(short, long)]
     model: Option<String>,
@@ -61,6 +74,9 @@ pub struct Exec {
     /// Write the answer to this file, which is left empty if the run fails
     #[arg(short, long, value_name = "FILE")]
     output_last_message: Option<PathBuf>,
+    /// Write the status, cause, thread id, usage, cost and changed files to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
     /// When to colour stderr
     #[arg(long, value_name = "WHEN", default_value_t)]
     color: ColorChoice,
@@ -68,27 +84,72 @@ pub struct Exec {
     _thread_source: Option<String>,
     #[command(flatten)]
     _unsupported: Unsupported,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 impl Exec {
-    pub fn run(self) -> Result<ExitCode> {
-        // The answer file is emptied even if there is no prompt, but only after stdin, which may be that same file.
-        let prompt = headless::read_prompt(self.prompt.as_deref(), executor::ancestors());
-        let answer_file = self.output_last_message.as_deref().map(AnswerFile::create).transpose()?;
-        let operation = Operation::Turn(vec![UserInput::text(prompt?)]);
-
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
-        let outcome = runtime.block_on(async {
-            let sources = self.sources()?;
-            let thread = self.thread(&sources).await?;
-            let (keep_processes, fail_on_denial) = (self.keep_processes, self.fail_on_denial);
-            let task = Task { thread, operation, answer_file, keep_processes, fail_on_denial };
+    pub fn run(&self) -> Result<ExitCode> {
+        let deadline = self.limits.timeout.and_then(|time| Instant::now().checked_add(time));
+        // A folder that cannot be used is reported later, when there is a summary to say it in.
+        let (opening, prompt) = self.subject.read(self.workspace.cwd().unwrap_or_default()).unwrap_or_else(|problem| {
+            clap::Error::raw(ErrorKind::InvalidValue, format!("{problem}.\n\nUsage: {USAGE}\n")).exit()
+        });
+        let summary_file = self.summary.as_deref().map(OutputFile::for_summary).transpose()?;
+        let (runtime, sources, task) = match self.prepare(opening, prompt, deadline) {
+            Ok(prepared) => prepared,
+            Err(error) => {
+                let failure = error.downcast().unwrap_or_else(|error| headless::Error::Other(format!("{error:#}")));
+                return Ok(headless::give_up(failure, summary_file));
+            }
+        };
+        let code = runtime.block_on(async {
             let (sender, receiver) = server::spawn(sources, Source::Exec);
-            Ok(headless::exec(Client::new(sender, receiver), task, self.format()).await?)
+            headless::exec(Client::new(sender, receiver), task, self.format(), summary_file).await
         });
         // A name lookup or a write that hangs must not hold up the exit.
         runtime.shutdown_background();
-        outcome
+        Ok(code)
+    }
+
+    fn prepare(
+        &self,
+        opening: Opening,
+        prompt: Option<&OsStr>,
+        deadline: Option<Instant>,
+    ) -> Result<(Runtime, Sources, Task)> {
+        // The answer file is emptied even if there is no prompt, but only after stdin, which may be that same file.
+        let prompt = headless::read_prompt(prompt, &opening, deadline, executor::ancestors());
+        let answer_file = self.output_last_message.as_deref().map(OutputFile::for_answer).transpose()?;
+        let (limits, verify) = (self.limits.of_turn(), self.limits.verify());
+        let operation = match prompt? {
+            Some(prompt) => {
+                let input = vec![UserInput::text(prompt)];
+                Some(Operation::Turn(TurnStartParams { input, limits, verify, ..TurnStartParams::default() }))
+            }
+            None if verify.is_some() => return Err(headless::Error::NoPrompt.into()),
+            None => None,
+        };
+
+        let sources = self.sources()?;
+        let runtime = Builder::new_current_thread().enable_all().build().map_err(headless::Error::Start)?;
+        let thread = runtime.block_on(async {
+            let thread = self.thread(&sources, &opening);
+            match deadline {
+                Some(deadline) => timeout_at(deadline.into(), thread).await.or(Err(headless::Error::Timeout))?,
+                None => thread.await,
+            }
+        });
+        let thread = match thread {
+            Ok(thread) => thread,
+            Err(error) => {
+                runtime.shutdown_background();
+                return Err(error);
+            }
+        };
+        let (name, keep_processes, fail_on_denial) = (self.name.clone(), self.keep_processes, self.fail_on_denial);
+        let task = Task { opening, thread, name, operation, deadline, answer_file, keep_processes, fail_on_denial };
+        Ok((runtime, sources, task))
     }
 
     fn sources(&self) -> Result<Sources> {
@@ -98,7 +159,7 @@ impl Exec {
         Ok(sources)
     }
 
-    async fn thread(&self, sources: &Sources) -> Result<ThreadStartParams> {
+    async fn thread(&self, sources: &Sources, opening: &Opening) -> Result<ThreadStartParams> {
         let (cwd, choices) = (self.workspace.cwd()?, self.workspace.choices());
         if self.trust {
             config::trust(sources, &cwd)?;
@@ -111,7 +172,7 @@ impl Exec {
         };
         let (yolo, is_judged) = (self.workspace.yolo, self.approve_for_me);
         Ok(ThreadStartParams {
-            cwd: Some(cwd),
+            cwd: (self.workspace.directory.is_some() || !opening.has_past()).then_some(cwd),
             model,
             model_provider,
             sandbox: choices.sandbox.or(is_judged.then_some(SandboxMode::WorkspaceWrite)),
@@ -120,6 +181,7 @@ impl Exec {
             ephemeral: Some(self.ephemeral),
             additional_directories: choices.writable_roots,
             additional_hosts: choices.allow_hosts,
+            protected_paths: self.limits.protect.clone(),
             pass_env: choices.pass_env,
             require_git_repository: !(yolo || self.skip_git_repo_check),
             ..ThreadStartParams::default()

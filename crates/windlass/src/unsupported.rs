@@ -8,20 +8,10 @@ const HOSTED: &str = "windlass has no hosted or remote service";
 
 /// Each with its spellings, the long one first, and the reason.
 const UNSUPPORTED: &[(&[&str], &str)] = &[
-    (&["resume"], NOT_YET),
-    (&["fork"], NOT_YET),
     (&["review"], NOT_YET),
     (&["--image", "-i"], NOT_YET),
     (&["--output-schema"], NOT_YET),
-    (&["--worktree"], NOT_YET),
-    (&["--thread-id"], NOT_YET),
-    (&["--summary"], NOT_YET),
-    (&["--timeout"], NOT_YET),
-    (&["--max-steps"], NOT_YET),
-    (&["--max-tokens"], NOT_YET),
-    (&["--max-cost"], NOT_YET),
-    (&["--verify"], NOT_YET),
-    (&["--protect"], NOT_YET),
+    (&["--worktree"], "run `git worktree add ../task && windlass exec -C ../task PROMPT`"),
     (&["--cloud"], HOSTED),
     (&["--env"], HOSTED),
     (&["--remote"], HOSTED),

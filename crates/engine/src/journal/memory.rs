@@ -5,12 +5,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use protocol::{
-    ChangeKind, Detail, Event, FileChange, Item, ItemStatus, ItemsView, Notification, PlanStep, Scope, TokenCounts,
-    Turn,
+    ChangeKind, CommandAction, Detail, Event, FileChange, Item, ItemStatus, ItemsView, Notification, PlanStep, Scope,
+    TokenCounts, Turn,
 };
 
 use super::history::History;
 use super::{Origin, Prompt, Record, Settings};
+
+/// How the id of a run of `--verify` begins.
+pub(crate) const VERIFY_ITEM: &str = "verify";
 
 #[derive(Default)]
 pub(crate) struct Memory {
@@ -26,8 +29,10 @@ pub(crate) struct Memory {
     /// The ids of those in effect.
     pub turns: Vec<String>,
     pub open_turn: Option<Turn>,
-    /// The latest that has ended, with its answer.
+    /// The latest that has ended, with its answer. One that only did an errand does not count.
     pub last_turn: Option<Turn>,
+    /// The command that has passed as `--verify` since the model last replied.
+    pub verified: Option<String>,
     pub usage: TokenCounts,
     pub last_seq: u64,
     pub last_process: u64,
@@ -35,8 +40,10 @@ pub(crate) struct Memory {
     pub open_items: Vec<(Scope, Arc<Item>)>,
     /// Files that this thread's patches created.
     pub own_files: BTreeSet<PathBuf>,
+    pub ledger: crate::undo::Ledger,
     item_ids: HashSet<String>,
     answer: Option<Arc<Item>>,
+    has_conversed: bool,
 }
 
 impl Memory {
@@ -58,14 +65,20 @@ impl Memory {
                 }
             }
             Record::Request(text) => {
+                self.has_conversed = true;
                 self.requests.push(text.clone());
                 self.history.push_text(text);
             }
             Record::Note(text) => self.history.push_text(text),
-            Record::Reply { message, tokens } => self.history.push_reply(message, tokens),
+            Record::Reply { message, tokens } => {
+                (self.has_conversed, self.verified) = (true, None);
+                self.history.push_reply(message, tokens);
+            }
             Record::Result { call_id, text, failed } => self.history.push_result(call_id, text, failed),
             Record::ReasoningDropped {} => self.history.drop_reasoning(),
             Record::Compacted { summary } => self.compact(&summary),
+            Record::Acted { turn } => drop(self.ledger.acted.insert(turn)),
+            Record::Undid(undo) => self.ledger.latest = Some(undo),
             // They change what earlier records mean, so a replay reads them first.
             Record::Dropped { .. } | Record::Restored { .. } => {}
         }
@@ -122,11 +135,15 @@ impl Memory {
         match notification {
             Notification::TurnStarted { turn, .. } => {
                 self.turns.push(turn.id.clone());
-                (self.open_turn, self.answer) = (Some(turn), None);
+                self.ledger.latest = None;
+                (self.open_turn, self.answer, self.has_conversed) = (Some(turn), None, false);
             }
             Notification::TurnCompleted { turn, .. } => {
                 let items = self.answer.take().into_iter().collect();
-                (self.open_turn, self.last_turn) = (None, Some(Turn { items, items_view: ItemsView::Summary, ..turn }));
+                self.open_turn = None;
+                if self.has_conversed {
+                    self.last_turn = Some(Turn { items, items_view: ItemsView::Summary, ..turn });
+                }
             }
             Notification::PlanUpdated { plan, .. } => self.plan = plan,
             Notification::ItemCompleted { item, .. } => match &item.detail {
@@ -134,6 +151,10 @@ impl Memory {
                     self.note_files(change)
                 }
                 Detail::AgentMessage(message) if !message.abandoned => self.answer = Some(item),
+                Detail::CommandExecution(run) if item.id.starts_with(VERIFY_ITEM) && run.exit_code == Some(0) => {
+                    self.verified =
+                        run.command_actions.first().map(|CommandAction::Unknown { command }| command.clone());
+                }
                 _ => {}
             },
             _ => {}

@@ -10,7 +10,7 @@ mod turn_items;
 
 pub(crate) use history::BYTES_PER_TOKEN;
 pub(crate) use log::Log;
-pub(crate) use memory::Memory;
+pub(crate) use memory::{Memory, VERIFY_ITEM};
 pub(crate) use record::*;
 pub(crate) use replay::{Fork, Replay};
 pub use saved::Saved;

@@ -45,6 +45,12 @@ pub(crate) enum Record {
     Dropped {
         turns: Vec<String>,
     },
+    /// This turn may change files from here on.
+    Acted {
+        turn: String,
+    },
+    /// What the next undo would undo, unless a turn comes first.
+    Undid(crate::undo::Undo),
     /// These dropped turns count again.
     Restored {
         turns: Vec<String>,
@@ -67,6 +73,9 @@ pub(crate) struct Origin {
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Settings {
     pub cwd: PathBuf,
+    /// The command that reaches the workspace, if that is on another machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub executor: Option<String>,
     pub provider: String,
     pub model: String,
     pub effort: Option<String>,

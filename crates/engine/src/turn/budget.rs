@@ -43,10 +43,8 @@ impl Budget {
     }
 
     pub(crate) fn check_time(&self) -> Result<(), Stop> {
-        match self.limits.timeout_ms {
-            Some(ms) if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) => {
-                Err(reached(&format!("{:?}", Duration::from_millis(ms)), "--timeout"))
-            }
+        match self.deadline {
+            Some(deadline) if deadline <= Instant::now() => Err(reached("time", "--timeout")),
             _ => Ok(()),
         }
     }

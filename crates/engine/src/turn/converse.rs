@@ -15,7 +15,10 @@ const MOST_CONTINUATIONS: u32 = 3;
 impl Thread {
     pub(super) async fn converse(&mut self) -> Result<(), Stop> {
         self.record_preview();
-        self.executor().await?.prepare();
+        let executor = self.executor().await?;
+        executor.prepare();
+        self.open_checkpoint(&executor);
+        drop(executor);
         let (mut is_reply_due, mut continuations, mut failed_checks) = (false, 0, 0);
         let mut repetition = Repetition::default();
         loop {

@@ -1,6 +1,6 @@
 //! What the user says, on its way to the journal and the model.
 
-use protocol::{Detail, UserInput};
+use protocol::{Detail, Turn, TurnStatus, UserInput, Verify};
 
 use crate::Error;
 use crate::journal::Record;
@@ -34,6 +34,21 @@ fn words(input: &[UserInput]) -> String {
 impl Thread {
     pub(super) fn has_inputs(&self) -> bool {
         self.turn.as_ref().is_some_and(|turn| !turn.inputs.is_empty())
+    }
+
+    /// For a retry: the turn that has already done what is asked.
+    pub(super) fn turn_to_repeat(&self, input: &[UserInput], verify: Option<&Verify>) -> Result<Option<Turn>, Error> {
+        let memory = self.log.memory();
+        let Some(asked) = memory.requests.last().filter(|_| self.turn.is_none()) else { return Ok(None) };
+        if *asked != self.secrets.mask(words(input)) {
+            let id = &self.log.thread_id;
+            return Err(Error::Refused(format!(
+                "thread {id} was last given another prompt, so this is no retry. Use a new --thread-id, or `windlass \
+                 exec resume {id}`"
+            )));
+        }
+        let is_verified = verify.is_none_or(|it| memory.verified == Some(self.secrets.mask(it.command.clone())));
+        Ok(memory.last_turn.clone().filter(|turn| turn.status == TurnStatus::Completed && is_verified))
     }
 
     pub(super) fn record_preview(&mut self) {

@@ -23,7 +23,9 @@ use tracing::Instrument;
 
 use self::budget::Budget;
 use self::diff::TurnDiff;
+use crate::checkpoint::Checkpoint;
 use crate::error::Stop;
+use crate::protect::Protection;
 use crate::thread::{Job, Thread};
 use crate::{Error, new_id, now_ms};
 
@@ -45,6 +47,8 @@ pub(crate) struct Turn {
     is_over: bool,
     pub budget: Budget,
     pub diff: TurnDiff,
+    pub checkpoint: Checkpoint,
+    pub protection: Protection,
     /// Why it has to stop, once it has to.
     pub stop: Option<Stop>,
     pub has_named_spool: bool,
@@ -68,6 +72,9 @@ impl Thread {
         verify.iter().try_for_each(verify::check)?;
         if self.turn.is_some() && (limits != Limits::default() || verify.is_some()) {
             return Err(Error::Refused("a turn is running, so it is too late for `limits` or `verify`".into()));
+        }
+        if is_retry && let Some(turn) = self.turn_to_repeat(&input, verify.as_ref())? {
+            return Ok(TurnStartResponse { turn });
         }
         let setup =
             (overrides != Overrides::default()).then(|| self.setup.with(overrides, &self.secrets)).transpose()?;
@@ -134,6 +141,9 @@ impl Thread {
         }
         // A patch is never left half-way.
         self.hear_until(|thread| !thread.is_patching()).await;
+        self.check_protected().await;
+        let changed_files = self.close_checkpoint().await;
+        self.hear_until(|thread| !thread.is_patching()).await;
         self.abandon_items("The turn ended first.");
         // The user has said it, so the next turn must know it.
         self.pass_on_inputs();
@@ -155,7 +165,7 @@ impl Thread {
         if let Some(ended) = self.turn.take() {
             (turn.completed_at, turn.duration_ms) = (Some(now_ms() / 1000), Some(now_ms() - ended.started_at_ms));
             (turn.usage, turn.cost) = (Some(ended.budget.usage), ended.budget.cost);
-            turn.changed_files = ended.diff.paths.into_iter().collect();
+            turn.changed_files = changed_files.unwrap_or_else(|| ended.diff.paths.into_iter().collect());
             self.rest_at = Instant::now() + if ended.has_named_spool { SPOOL_GRACE } else { Duration::ZERO };
         }
         self.is_stopping.send_replace(false);

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::Error;
 use crate::error::Stop;
-use crate::journal::Record;
+use crate::journal::{Record, VERIFY_ITEM};
 use crate::thread::Thread;
 
 const DEFAULT_RETRIES: u32 = 3;
@@ -27,7 +27,9 @@ impl Thread {
         else {
             return Ok(true);
         };
-        let (has_passed, result) = self.run_to_end("verify", &command, Grant::Nothing, timeout_ms).await?;
+        self.check_protected().await;
+        self.check()?;
+        let (has_passed, result) = self.run_to_end(VERIFY_ITEM, &command, Grant::Nothing, timeout_ms).await?;
         if has_passed {
             return Ok(true);
         }
@@ -60,6 +62,7 @@ impl Thread {
         grant: Grant,
         timeout_ms: Option<u64>,
     ) -> Result<(bool, String), Stop> {
+        self.prepare_to_act().await?;
         let (welcome, item_id) = (&self.workspace.welcome, self.log.memory().numbered_id(kind));
         let spawn = Spawn {
             script: script.into(),

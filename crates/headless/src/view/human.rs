@@ -26,10 +26,10 @@ const OUTPUT_LINES_ON_SCREEN: usize = 18;
 const OUTPUT_LINES_IN_LOG: usize = 200;
 
 pub(super) struct Human {
-    lines: Lines,
+    pub lines: Lines,
     spinner: Option<Spinner>,
     began: Instant,
-    workspace: PathBuf,
+    pub workspace: PathBuf,
     hides_reasoning: bool,
     /// The latest message. It is the answer, unless more work follows.
     held_message: Option<String>,
@@ -107,15 +107,18 @@ impl View for Human {
         self.erase_spinner(console);
         self.lines.failure(tally);
         if tally.usage != TokenCounts::default() {
-            self.lines.add(DIM, "tokens: ", &format!("{} · {}", usage(tally.usage), duration(self.began.elapsed())));
+            let time = if tally.is_replay { "in an earlier run".into() } else { duration(self.began.elapsed()) };
+            let parts: Vec<_> =
+                [Some(usage(tally.usage)), tally.cost.map(dollars), Some(time)].into_iter().flatten().collect();
+            self.lines.add(DIM, "tokens: ", &parts.join(" · "));
         }
         console.err(self.lines.refusals(tally).take());
     }
 }
 
 impl Human {
-    pub fn new(colour: Colour) -> Self {
-        let is_screen = io::stderr().is_terminal() && env::var_os("TERM").is_none_or(|term| term != "dumb");
+    pub fn new(colour: Colour, is_terminal: bool) -> Self {
+        let is_screen = is_terminal && env::var_os("TERM").is_none_or(|term| term != "dumb");
         let has_colour = match colour {
             Colour::Always => true,
             Colour::Never => false,
@@ -142,7 +145,7 @@ impl Human {
         self.print(console);
     }
 
-    fn complete(&mut self, item: &Item) {
+    pub fn complete(&mut self, item: &Item) {
         self.spinner.iter_mut().for_each(Spinner::forget);
         match &item.detail {
             Detail::UserMessage { content } => {
@@ -159,7 +162,7 @@ impl Human {
             Detail::Reasoning { summary } => _ = self.lines.add(DIM.italic(), "", &summary.join("\n")),
             Detail::CommandExecution(command) => self.command(&item.id, command),
             Detail::FileChange(patch) => self.patch(patch),
-            Detail::ContextCompaction {} => _ = self.lines.add(DIM, "", "The context was compacted."),
+            Detail::ContextCompaction {} => _ = self.lines.add(DIM, "", "context compaction"),
             Detail::DynamicToolCall(_) => {}
         }
     }
@@ -231,7 +234,7 @@ impl Human {
         }
     }
 
-    fn release_message(&mut self) {
+    pub fn release_message(&mut self) {
         self.lines.add(PLAIN, "", &self.held_message.take().unwrap_or_default());
     }
 
@@ -268,6 +271,10 @@ fn sandbox(policy: &SandboxPolicy) -> String {
 fn usage(usage: TokenCounts) -> String {
     let share = usage.cached_input_tokens.saturating_mul(100).checked_div(usage.input_tokens).unwrap_or(0);
     format!("{} in ({share}% cached), {} out", grouped(usage.input_tokens), grouped(usage.output_tokens))
+}
+
+fn dollars(cost: f64) -> String {
+    if cost < 0.1 { format!("${cost:.4}") } else { format!("${cost:.2}") }
 }
 
 fn grouped(number: u64) -> String {

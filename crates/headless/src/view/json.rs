@@ -3,7 +3,9 @@
 use std::mem;
 use std::sync::Arc;
 
-use protocol::{ChangeKind, Detail, Item, ItemStatus, Notification, PathChange, PlanStep, StepStatus, ThreadOpened};
+use protocol::{
+    ChangeKind, Detail, Item, ItemStatus, Notification, PathChange, PlanStep, StepStatus, ThreadOpened, TokenCounts,
+};
 use serde_json::{Value, json};
 
 use super::{View, json_line};
@@ -56,15 +58,18 @@ impl View for Json {
             }
             return print(console, json!({"type": "turn.failed", "error": {"message": message}}));
         }
-        let usage = json!({
-            "input_tokens": tally.usage.input_tokens,
-            "cached_input_tokens": tally.usage.cached_input_tokens,
-            "cache_write_input_tokens": tally.usage.cache_write_input_tokens,
-            "output_tokens": tally.usage.output_tokens,
-            "reasoning_output_tokens": tally.usage.reasoning_output_tokens,
-        });
-        print(console, json!({"type": "turn.completed", "usage": usage}));
+        print(console, json!({"type": "turn.completed", "usage": usage_fields(tally.usage)}));
     }
+}
+
+pub(crate) fn usage_fields(usage: TokenCounts) -> Value {
+    json!({
+        "input_tokens": usage.input_tokens,
+        "cached_input_tokens": usage.cached_input_tokens,
+        "cache_write_input_tokens": usage.cache_write_input_tokens,
+        "output_tokens": usage.output_tokens,
+        "reasoning_output_tokens": usage.reasoning_output_tokens,
+    })
 }
 
 impl Json {

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{ApprovalPolicy, Reviewer, SandboxPolicy, Turn, UserInput};
 
 /// During a turn, this joins that turn.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnStartParams {
     pub thread_id: String,
@@ -19,13 +20,14 @@ pub struct TurnStartParams {
     pub limits: Limits,
     /// Ours.
     pub verify: Option<Verify>,
-    /// Ours: if this input is what the thread was last asked, go on with that work rather than be asked twice.
+    /// Ours: the thread may have been asked this before, and nothing since. It goes on with that work or, if that is
+    /// done, replies with the completed turn and starts none.
     #[serde(default)]
     pub is_retry: bool,
 }
 
 /// They hold for later turns too.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Overrides {
     pub cwd: Option<PathBuf>,
@@ -38,13 +40,13 @@ pub struct Overrides {
     pub collaboration_mode: Option<CollaborationMode>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CollaborationMode {
     pub mode: Mode,
     pub settings: ModeSettings,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     #[default]
@@ -53,7 +55,7 @@ pub enum Mode {
     Plan,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ModeSettings {
     pub model: String,
     pub reasoning_effort: Option<String>,
@@ -61,7 +63,7 @@ pub struct ModeSettings {
 }
 
 /// A turn that reaches one fails with `sessionBudgetExceeded`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Limits {
     pub timeout_ms: Option<u64>,
@@ -73,7 +75,7 @@ pub struct Limits {
 }
 
 /// The turn completes only if this command passes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Verify {
     pub command: String,
@@ -83,12 +85,12 @@ pub struct Verify {
     pub timeout_ms: Option<u64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TurnStartResponse {
     pub turn: Turn,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnSteerParams {
     pub thread_id: String,
@@ -96,13 +98,13 @@ pub struct TurnSteerParams {
     pub input: Vec<UserInput>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnSteerResponse {
     pub turn_id: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnInterruptParams {
     pub thread_id: String,
@@ -110,7 +112,7 @@ pub struct TurnInterruptParams {
 }
 
 /// Takes a turn and all later ones out of the history. Files stay as they are.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ThreadRevertParams {
     pub thread_id: String,
@@ -118,7 +120,7 @@ pub struct ThreadRevertParams {
 }
 
 /// Ours: runs the user's own command, in the running turn or one of its own. The model is shown the result.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CommandRunParams {
     pub thread_id: String,
@@ -130,12 +132,12 @@ pub struct CommandRunParams {
     pub timeout_ms: Option<u64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ProcessesListResponse {
     pub data: Vec<ProcessInfo>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ProcessInfo {
     pub process_id: String,
@@ -147,7 +149,7 @@ pub struct ProcessInfo {
 }
 
 /// Ours: ends a thread's commands. The reply follows their `item/completed`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ProcessesStopParams {
     pub thread_id: String,

@@ -14,15 +14,11 @@ fn escalated(command: &str) -> Reply {
 fn what_is_not_built_is_refused_by_name() {
     let rig = rig();
     for line in [
-        "resume --last",
-        "resume 0190 go",
-        "fork 0190",
         "review",
         "review --base main",
         "-i a.png -- go",
         "--image=a.png go",
         "--output-schema schema.json go",
-        "--timeout 10m go",
         "--cloud go",
         "--worktree",
         "--full-auto go",

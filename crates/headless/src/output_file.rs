@@ -1,4 +1,4 @@
-//! The file that `-o` names.
+//! The files that `-o` and `--summary` name.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
@@ -11,28 +11,41 @@ use rustix::fs::{AtFlags, Mode, OFlags, open, openat, unlinkat};
 use crate::Error;
 
 /// Opened before the turn, so that no link that a command leaves in its place can lead the answer out of the sandbox.
-pub struct AnswerFile {
+pub struct OutputFile {
+    what: &'static str,
+    flag: &'static str,
     path: PathBuf,
     folder: OwnedFd,
     file: File,
 }
 
-impl AnswerFile {
-    /// Empties the file, so that it holds no earlier answer however this run ends.
-    pub fn create(path: &Path) -> Result<Self, Error> {
+impl OutputFile {
+    pub fn for_answer(path: &Path) -> Result<Self, Error> {
+        Self::create(path, "answer", "-o")
+    }
+
+    pub fn for_summary(path: &Path) -> Result<Self, Error> {
+        Self::create(path, "summary", "--summary")
+    }
+
+    /// Empties the file, so that it holds nothing earlier however this run ends.
+    fn create(path: &Path, what: &'static str, flag: &'static str) -> Result<Self, Error> {
         let create = || {
             let path = path::absolute(path)?;
             let file = File::create(&path)?;
             let folder = open(path.parent().unwrap_or(&path), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-            Ok(Self { path, folder, file })
+            Ok(Self { what, flag, path, folder, file })
         };
-        create().map_err(|cause| Error::AnswerFile(path.into(), cause))
+        create().map_err(|cause| Error::OutputFile { what, flag, path: path.into(), cause })
     }
 
-    pub(crate) fn write(mut self, answer: &str) -> Result<(), Error> {
-        self.prepare()
-            .and_then(|()| self.file.write_all(answer.as_bytes()))
-            .map_err(|cause| Error::AnswerFile(self.path, cause))
+    pub(crate) fn write(mut self, text: &str) -> Result<(), Error> {
+        self.prepare().and_then(|()| self.file.write_all(text.as_bytes())).map_err(|cause| Error::OutputFile {
+            what: self.what,
+            flag: self.flag,
+            path: self.path,
+            cause,
+        })
     }
 
     /// A command may have written to the file since it was opened, or removed or replaced it.

@@ -1,0 +1,76 @@
+//! `windlass threads`: its flags, and its wiring to a server in this process.
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand};
+use client::Client;
+use config::Sources;
+use headless::Which;
+use protocol::Source;
+
+use crate::limits::duration;
+
+#[derive(Args)]
+pub struct Threads {
+    /// Print JSON, one object a line
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// List the threads, the one last used first
+    #[command(alias = "ls")]
+    List {
+        /// No more than this many
+        #[arg(short = 'n', long, value_name = "N")]
+        limit: Option<NonZeroUsize>,
+    },
+    /// Print a thread's transcript
+    Show {
+        /// An id or a name [default: the thread last used of those that began in this folder]
+        thread: Option<String>,
+    },
+    /// Give a thread a name, which then stands for its id
+    Rename {
+        /// An id or a name
+        thread: String,
+        name: String,
+    },
+    /// Remove threads for good
+    Rm {
+        /// Ids or names
+        #[arg(required_unless_present = "older_than")]
+        threads: Vec<String>,
+        /// All that have not been used for this long, such as 30d
+        #[arg(long, value_name = "TIME", value_parser = duration, conflicts_with = "threads")]
+        older_than: Option<Duration>,
+    },
+}
+
+impl Threads {
+    pub fn run(self) -> Result<ExitCode> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+        runtime.block_on(async {
+            let (sender, receiver) = server::spawn(Sources::from_environment()?, Source::Exec);
+            let mut threads = headless::Threads { client: Client::new(sender, receiver), is_json: self.json };
+            match self.action {
+                Action::List { limit } => threads.list(limit.map(NonZeroUsize::get)).await?,
+                Action::Show { thread: Some(word) } => threads.show(&Which::Called(word)).await?,
+                Action::Show { thread: None } => {
+                    let here = std::env::current_dir().context("cannot find the current folder. Name a thread")?;
+                    threads.show(&Which::Last(Some(here))).await?;
+                }
+                Action::Rename { thread, name } => threads.rename(&Which::Called(thread), name).await?,
+                Action::Rm { older_than: Some(age), .. } => threads.remove_older_than(age).await?,
+                Action::Rm { threads: words, .. } => threads.remove(words).await?,
+            }
+            Ok(ExitCode::SUCCESS)
+        })
+    }
+}
