@@ -1,6 +1,6 @@
 //! Work that rewrites a thread's past, and so is done only while no turn runs.
 
-use protocol::{Notification, ThreadResponse};
+use protocol::{Notification, ThreadResponse, ThreadUndoParams, ThreadUndoResponse};
 
 use crate::journal::{Record, Replay};
 use crate::thread::Thread;
@@ -8,12 +8,14 @@ use crate::{Error, Reply, blocking};
 
 pub(crate) enum Chore {
     Revert { before_turn_id: String, reply: Reply<ThreadResponse> },
+    Undo(ThreadUndoParams, Reply<ThreadUndoResponse>),
 }
 
 impl Chore {
     fn refuse(self, error: Error) {
         match self {
             Self::Revert { reply, .. } => reply(Err(error)),
+            Self::Undo(_, reply) => reply(Err(error)),
         }
     }
 }
@@ -28,6 +30,7 @@ impl Thread {
 
     pub(crate) async fn do_chore(&mut self, chore: Chore) {
         match chore {
+            Chore::Undo(params, reply) => reply(Box::pin(self.undo(params)).await),
             Chore::Revert { before_turn_id, reply } => {
                 let reverted = self.revert(&before_turn_id).await;
                 let is_reverted = reverted.is_ok();

@@ -3,7 +3,8 @@
 use futures_util::future::BoxFuture;
 use protocol::{
     CommandRunParams, Empty, Event, ProcessesListResponse, ProcessesStopParams, ServerRequest, ThreadOpened,
-    ThreadResponse, ThreadResumeParams, TurnStartParams, TurnStartResponse, TurnSteerParams, TurnSteerResponse,
+    ThreadResponse, ThreadResumeParams, ThreadUndoParams, ThreadUndoResponse, TurnStartParams, TurnStartResponse,
+    TurnSteerParams, TurnSteerResponse,
 };
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
@@ -40,6 +41,7 @@ pub enum Order {
         before_turn_id: String,
         reply: Reply<ThreadResponse>,
     },
+    Undo(ThreadUndoParams, Reply<ThreadUndoResponse>),
     Reopen(Box<ThreadResumeParams>, Reply<ThreadOpened>),
     /// Asks for the journal as it is now.
     Lend(oneshot::Sender<Saved>),
@@ -57,8 +59,9 @@ impl Thread {
             Order::StartTurn(..) | Order::Compact(_) | Order::RunCommand(..) if self.is_turn_ending() => {
                 self.deferred.push_back(order)
             }
-            Order::StartTurn(params, reply) => reply(self.accept_turn(*params)),
-            Order::Steer(params, reply) => reply(self.steer(params)),
+            order if order.input().iter().any(protocol::UserInput::is_image) => self.read_images(order),
+            Order::StartTurn(params, reply) => reply(self.accept_turn(*params, Vec::new())),
+            Order::Steer(params, reply) => reply(self.steer(params, Vec::new())),
             Order::Interrupt { turn_id, reply } => {
                 reply(
                     self.expect_turn(&turn_id, "interrupt").map(|()| self.stop(Stop::Interrupted)).map(|()| Empty {}),
@@ -72,6 +75,7 @@ impl Thread {
             Order::ListProcesses(reply) => reply(Ok(self.list_processes())),
             Order::StopProcesses(params, reply) => self.stop_processes(params, reply),
             Order::Revert { before_turn_id, reply } => self.queue_chore(Chore::Revert { before_turn_id, reply }),
+            Order::Undo(params, reply) => self.queue_chore(Chore::Undo(params, reply)),
             Order::Reopen(params, reply) => {
                 self.is_released = false;
                 self.reopen(&params, reply);

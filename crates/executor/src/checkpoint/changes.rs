@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use protocol::Gaps;
 use serde::{Deserialize, Serialize};
 
 use super::closing::{self, Finding};
 use super::store::{self, Area, TurnFolder};
-use super::{Gaps, patches, shown};
+use super::{patches, shown};
 use crate::work::entry::{Entry, RawPath};
 use crate::work::transaction::Change;
 
@@ -39,7 +40,7 @@ impl Account {
         let mut findings = store::values(&turn.record());
         let is_closed = !findings.is_empty();
         if !is_closed {
-            account.doubt = Some("the turn was cut off before its closing snapshot".into());
+            account.doubt = Some("the turn has no closing snapshot, as it was cut off or is still running".into());
             closing::compare(area, turn, |finding| {
                 findings.push(finding);
                 Ok(())

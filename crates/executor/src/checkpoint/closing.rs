@@ -64,7 +64,7 @@ pub(super) fn compare(area: &Area, turn: &TurnFolder, mut found: impl FnMut(Find
 
     for old in &opening.items {
         // One that the walk did not meet may just have become ignored.
-        let look = || area.path(&old.name).symlink_metadata().ok().map(|metadata| Stamp::of(&metadata));
+        let look = || Some(Stamp::of(&Some(area.path(&old.name)).filter(|it| is_real(it))?.symlink_metadata().ok()?));
         let stamp = now.find(&old.name).map(|new| new.stamp).or_else(look);
         let is_same = stamp.is_some_and(|stamp| match old.content {
             Content::Folder | Content::Repository => stamp.mode == old.stamp.mode,
@@ -91,7 +91,11 @@ pub(super) fn compare(area: &Area, turn: &TurnFolder, mut found: impl FnMut(Find
 
 /// What is at `path`, which is nothing if a link stands in the place of one of its folders.
 pub(super) fn present(path: &Path) -> io::Result<Option<Entry>> {
-    if resolve_parent(path) == path { Entry::read(path) } else { Ok(None) }
+    if is_real(path) { Entry::read(path) } else { Ok(None) }
+}
+
+fn is_real(path: &Path) -> bool {
+    resolve_parent(path) == path
 }
 
 fn recall(area: &Area, item: &Item, blobs: &mut Blobs) -> Option<Entry> {

@@ -6,8 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::Result;
+use protocol::ThreadDiffResponse;
 
-use super::Diff;
 use super::changes::{Account, Changes};
 use super::git::{self, Git};
 use super::store::{Area, TurnFolder};
@@ -15,8 +15,8 @@ use crate::work::entry::Entry;
 use crate::work::transaction::Change;
 
 /// `turns` come oldest first.
-pub(super) fn diff(area: &Area, turns: &[TurnFolder], scratch: &Path) -> Result<Diff> {
-    let (mut diff, mut changes) = (Diff::default(), Changes::new());
+pub(super) fn diff(area: &Area, turns: &[TurnFolder], scratch: &Path) -> Result<ThreadDiffResponse> {
+    let (mut diff, mut changes) = (ThreadDiffResponse::default(), Changes::new());
     for turn in turns {
         let mut account = Account::read(area, turn)?;
         let gaps = account.gaps(|_| true);
@@ -47,7 +47,7 @@ pub(super) fn diff(area: &Area, turns: &[TurnFolder], scratch: &Path) -> Result<
         };
         git.converse(&["fast-import", "--quiet"], import, git::read_all)?;
         let patch = git.output(&["diff-tree", "--patch", "--binary", "before", "after"])?;
-        diff.text.push_str(&String::from_utf8_lossy(&patch));
+        diff.diff.push_str(&String::from_utf8_lossy(&patch));
     }
     Ok(diff)
 }

@@ -19,6 +19,7 @@ pub(crate) mod store;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use protocol::{Gaps, UndoneFile};
 use serde::{Deserialize, Serialize};
 
 use self::store::{Area, TurnFolder};
@@ -26,6 +27,7 @@ use self::store::{Area, TurnFolder};
 /// What is asked of the checkpoints of a workspace. Turns are named by their ids.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
+    AwaitOpening,
     Close,
     Revert(Revert),
     Diff(Vec<String>),
@@ -49,27 +51,9 @@ pub enum Selection {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Reverted {
-    pub files: Vec<(PathBuf, Action)>,
-    pub gaps: Gaps,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Action {
-    Created,
-    Changed,
-    Removed,
-}
-
-/// What a checkpoint cannot answer for.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Gaps {
-    pub reasons: Vec<String>,
-    pub paths: Vec<PathBuf>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Diff {
-    pub text: String,
+    /// Whether there is anything for [`Selection::Latest`] to mean.
+    pub has_selected: bool,
+    pub files: Vec<UndoneFile>,
     pub gaps: Gaps,
 }
 

@@ -6,12 +6,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use protocol::{FileAction, Gaps, UndoneFile};
 
 use super::changes::{Account, Changes, is_folder};
 use super::closing::present;
 use super::git::Git;
 use super::store::{self, Area, TurnFolder};
-use super::{Action, Gaps, Revert, Reverted, Selection, shown};
+use super::{Revert, Reverted, Selection, shown};
 use crate::work::entry::{Entry, RawPath, resolve_parent, set_mode};
 use crate::work::transaction::{self, Change};
 
@@ -28,16 +29,17 @@ pub(super) fn revert(area: &Area, turn: &TurnFolder, revert: &Revert) -> Result<
     let wanted = account.changes.into_iter().filter(|(path, _)| selected.contains(path.as_os_str()));
     let turn_round = |Change { before, after }| Change { before: after, after: before };
     let steps = plan(wanted.map(|(path, change)| (path, if restores { change } else { turn_round(change) })))?;
-    let files = steps.iter().filter(|(_, step)| step.concerns_file()).map(|(path, step)| (shown(path), action(step)));
-    let files = files.collect();
-    if !revert.is_dry_run {
+    let files = steps.iter().filter(|(_, step)| step.concerns_file());
+    let files = files.map(|(path, step)| UndoneFile { path: shown(path), action: action(step) }).collect();
+    let has_selected = !selected.is_empty();
+    if has_selected && !revert.is_dry_run {
         carry_out(steps).context("not every file could be put back. Mend this, and undo again")?;
         account.undone.paths.retain(|path| !selected.contains(path));
         account.undone.paths.extend(selected.iter().filter(|_| !restores).cloned());
         account.undone.latest = selected;
         store::replace(&turn.undone(), |file| store::append(file, &account.undone))?;
     }
-    Ok(Reverted { files, gaps })
+    Ok(Reverted { has_selected, files, gaps })
 }
 
 fn select(account: &Account, selection: &Selection) -> Result<(BTreeSet<RawPath>, Gaps)> {
@@ -78,12 +80,10 @@ fn plan(wanted: impl Iterator<Item = (PathBuf, Change)>) -> Result<Changes> {
         }
     }
     let conflicts: BTreeSet<_> = conflicts.iter().map(|path| path.to_string_lossy()).collect();
-    let mut names: Vec<_> = conflicts.iter().take(MOST_NAMED).map(|name| name.to_string()).collect();
-    names.extend((conflicts.len() > MOST_NAMED).then(|| format!("and {} more", conflicts.len() - MOST_NAMED)));
     ensure!(
         conflicts.is_empty(),
         "nothing was changed, because these have been edited since: {}. To revert other files, name them",
-        names.join(", ")
+        text::list_some(conflicts.iter(), MOST_NAMED)
     );
     Ok(steps)
 }
@@ -99,11 +99,11 @@ fn strangers(folder: &Path, steps: &Changes) -> Vec<PathBuf> {
     inside.flat_map(look).collect()
 }
 
-fn action(step: &Change) -> Action {
+fn action(step: &Change) -> FileAction {
     match [&step.before, &step.after].map(|side| side.as_ref().is_none_or(is_folder)) {
-        [true, _] => Action::Created,
-        [_, true] => Action::Removed,
-        _ => Action::Changed,
+        [true, _] => FileAction::Created,
+        [_, true] => FileAction::Removed,
+        _ => FileAction::Changed,
     }
 }
 

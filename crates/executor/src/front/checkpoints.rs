@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use protocol::{Access, SandboxMode};
 use sandbox::Rules;
-use tokio::sync::{Notify, OnceCell};
+use tokio::sync::{OnceCell, watch};
 use tokio::time::{sleep, timeout};
 
 use super::Front;
@@ -20,15 +20,15 @@ use super::presence::Presence;
 use super::session::remove_unused;
 use crate::checkpoint::patches::PatchLog;
 use crate::checkpoint::store::{self, Area, TurnFolder};
-use crate::checkpoint::{Request, Revert, Task};
+use crate::checkpoint::{Request, Revert, Selection, Task};
 use crate::wire::Report;
 use crate::work::entry::resolve;
 use crate::work::{Outcome, Work};
 
-/// The first request goes out undisturbed, and a turn that is over by then has started no process for this.
-const HEAD_START: Duration = Duration::from_millis(25);
 const PATIENCE: Duration = Duration::from_secs(60);
 const LOCK_PAUSE: Duration = Duration::from_millis(4);
+/// At one time in one repository. Each holds two lists of all its files.
+const MOST_CLOSINGS: usize = 3;
 const OVERLAP: &str = "another thread worked in this folder during the turn";
 
 #[derive(Default)]
@@ -47,8 +47,8 @@ struct Turn {
     begun: SystemTime,
     /// Whether the opening snapshot could be taken.
     opened: OnceCell<bool>,
-    has_called: Cell<bool>,
-    ended: Notify,
+    has_acted: Cell<bool>,
+    has_ended: watch::Sender<bool>,
 }
 
 impl Shelf {
@@ -106,37 +106,41 @@ impl Turn {
     fn begin(policy: &Policy, id: &str) -> Result<Self> {
         let shelf = Shelf::of(policy)?;
         let (folder, presence) = (shelf.turn(id)?, shelf.announce(id)?);
-        let (is_continued, begun) = (folder.0.exists(), SystemTime::now());
+        let begun = SystemTime::now();
         make_folder(&folder.0)?;
-        if is_continued {
-            folder.cast_doubt("the turn was cut off and continued");
-            shelf.become_active(&presence)?;
-        } else if presence.neighbours().iter().any(|other| other.is_near && other.is_active) {
+        if presence.neighbours().iter().any(|other| other.is_near && other.is_active) {
             folder.cast_doubt(OVERLAP);
         }
-        let (opened, has_called, ended) = (OnceCell::new(), Cell::new(is_continued), Notify::new());
-        Ok(Self { shelf, folder, presence, begun, opened, has_called, ended })
+        let (opened, has_acted, has_ended) = Default::default();
+        Ok(Self { shelf, folder, presence, begun, opened, has_acted, has_ended })
     }
 
-    async fn is_open(&self, front: &Front) -> bool {
+    /// Waits for the opening snapshot, or for the turn's end. It is begun after `delay`, unless it is under way.
+    async fn await_opening(&self, front: &Front, delay: Duration) {
         let open = async || within_patience(self.open(front)).await.inspect_err(|error| warn(front, error)).is_ok();
-        *self.opened.get_or_init(open).await
+        let opened = async {
+            if !delay.is_zero() {
+                sleep(delay).await;
+            }
+            self.opened.get_or_init(open).await
+        };
+        let mut has_ended = self.has_ended.subscribe();
+        tokio::select! {
+            biased;
+            _ = has_ended.wait_for(|it| *it) => {}
+            _ = opened => {}
+        }
+    }
+
+    fn is_worth_keeping(&self) -> bool {
+        self.has_acted.get() && self.opened.get() == Some(&true)
     }
 
     /// One snapshot is taken at a time, and serves every turn that began before it did.
     async fn open(&self, front: &Front) -> Result<()> {
-        if self.folder.opening().exists() {
-            return Ok(());
-        }
         let area = &self.shelf.area;
         make_folder(&area.folder)?;
-        let lock = File::open(&area.folder)?;
-        while let Err(refusal) = lock.try_lock() {
-            match refusal {
-                fs::TryLockError::WouldBlock => sleep(LOCK_PAUSE).await,
-                fs::TryLockError::Error(error) => return Err(error.into()),
-            }
-        }
+        let _lock = lock_one_of(vec![File::open(&area.folder)?]).await?;
         let is_fresh = |taken| (self.begun..=SystemTime::now()).contains(&taken);
         if !area.latest().metadata().and_then(|it| it.modified()).is_ok_and(is_fresh) {
             let is_alone = self.presence.neighbours().is_empty();
@@ -149,11 +153,17 @@ impl Turn {
     }
 
     async fn close(&self, front: &Front) -> Result<String> {
-        if !self.has_called.get() || !self.is_open(front).await {
+        if !self.is_worth_keeping() {
             return Ok("null".into());
         }
         let task = Task::Close { area: self.shelf.area.clone(), turn: self.folder.clone() };
-        let changed = within_patience(self.shelf.run(front, task, &[])).await;
+        let changed = within_patience(async {
+            let places =
+                (0..MOST_CLOSINGS).map(|number| File::create(self.shelf.folder.join(format!("lock-{number}"))));
+            let _lock = lock_one_of(places.collect::<Result<_, _>>()?).await?;
+            self.shelf.run(front, task, &[]).await
+        });
+        let changed = changed.await;
         let running = self.presence.neighbours();
         store::prune(&self.shelf.turns(), |folder| running.iter().any(|other| folder.ends_with(&other.name)));
         changed
@@ -162,7 +172,7 @@ impl Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        if !self.has_called.get() {
+        if !self.is_worth_keeping() {
             let _ = fs::remove_dir_all(&self.folder.0);
         }
     }
@@ -174,11 +184,8 @@ impl Checkpoints {
         let turn = Turn::begin(&front.workspace.policy, id).inspect_err(|error| warn(&front, error)).ok().map(Rc::new);
         front.checkpoints.0.replace(turn.clone());
         async move {
-            let Some(turn) = turn else { return };
-            tokio::select! {
-                biased;
-                () = turn.ended.notified() => {}
-                _ = async { sleep(HEAD_START).await; turn.is_open(&front).await } => {}
+            if let Some(turn) = turn {
+                turn.await_opening(&front, super::HEAD_START).await;
             }
         }
     }
@@ -188,15 +195,15 @@ impl Front {
     /// Whatever may change a file waits for this.
     pub(super) async fn checkpoint_opened(&self) {
         let Some(turn) = self.checkpoints.0.borrow().clone() else { return };
-        if !turn.has_called.replace(true) {
+        if !turn.has_acted.replace(true) {
             turn.shelf.become_active(&turn.presence).unwrap_or_else(|error| warn(self, &error));
         }
-        turn.is_open(self).await;
+        turn.await_opening(self, Duration::ZERO).await;
     }
 
     /// Lets a patch under these `rules` note what it changes.
     pub(super) fn patch_log(&self, rules: &mut Rules) -> Option<PatchLog> {
-        let turn = self.checkpoints.0.borrow().clone()?;
+        let turn = self.checkpoints.0.borrow().clone().filter(|turn| turn.is_worth_keeping())?;
         let file = turn.folder.patches();
         File::options().create(true).append(true).open(&file).ok()?;
         rules.set(&file, Access::Write);
@@ -205,6 +212,10 @@ impl Front {
 
     pub(super) async fn answer_checkpoint(&self, request: Request) -> Outcome {
         let outcome = match request {
+            Request::AwaitOpening => {
+                self.checkpoint_opened().await;
+                Ok("null".into())
+            }
             Request::Close => self.close_checkpoint().await,
             Request::Revert(revert) => self.revert(revert).await,
             Request::Diff(turns) => self.diff(&turns).await,
@@ -219,11 +230,14 @@ impl Front {
 
     async fn close_checkpoint(&self) -> Result<String> {
         let Some(turn) = self.checkpoints.0.take() else { return Ok("null".into()) };
-        turn.ended.notify_one();
+        turn.has_ended.send_replace(true);
         turn.close(self).await
     }
 
-    async fn revert(&self, revert: Revert) -> Result<String> {
+    async fn revert(&self, mut revert: Revert) -> Result<String> {
+        if let Selection::Paths(paths) = &mut revert.selection {
+            paths.iter_mut().for_each(|path| *path = self.workspace.policy.roots[0].join(&path));
+        }
         let shelf = Shelf::of(&self.workspace.policy)?;
         let presence = shelf.announce(&format!("undo-{:x}", fastrand::u64(..)))?;
         if !revert.is_dry_run {
@@ -246,6 +260,19 @@ impl Front {
 
     fn covered_folders(&self, shelf: &Shelf) -> Vec<PathBuf> {
         self.workspace.policy.roots.iter().chain([&shelf.area.root]).cloned().collect()
+    }
+}
+
+async fn lock_one_of(mut files: Vec<File>) -> std::io::Result<File> {
+    loop {
+        for at in 0..files.len() {
+            match files[at].try_lock() {
+                Ok(()) => return Ok(files.swap_remove(at)),
+                Err(fs::TryLockError::WouldBlock) => {}
+                Err(fs::TryLockError::Error(error)) => return Err(error),
+            }
+        }
+        sleep(LOCK_PAUSE).await;
     }
 }
 

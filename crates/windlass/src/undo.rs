@@ -1,0 +1,112 @@
+//! `windlass undo` and `windlass diff`.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{self, Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use client::Client;
+use config::Sources;
+use headless::{Threads, Which};
+use protocol::{FileAction, Gaps, Source, ThreadDiffParams, ThreadUndoParams};
+
+#[derive(Args)]
+pub struct Undo {
+    /// A thread's id or name [default: the newest thread of this folder]
+    thread: Option<String>,
+    /// Revert only these files or folders. The turn stays in the model's history
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Revert the newest turn that is still in effect, rather than undo an undo
+    #[arg(long)]
+    earlier: bool,
+    /// List what would be done, and do nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// A thread's id or name [default: the newest thread of this folder]
+    thread: Option<String>,
+}
+
+impl Undo {
+    pub fn run(self) -> Result<ExitCode> {
+        let Self { thread, mut paths, earlier, dry_run } = self;
+        let cwd = current_folder()?;
+        let undone = with_server(async |threads| {
+            let newest = Which::Last(Some(cwd.clone()));
+            let thread_id = match thread {
+                None => threads.find(&newest).await?,
+                Some(word) => match threads.find(&Which::Called(word.clone())).await {
+                    Ok(id) => id,
+                    // It is no thread, and so the first PATH.
+                    Err(_) => {
+                        paths.push(word.into());
+                        threads.find(&newest).await?
+                    }
+                },
+            };
+            let paths = paths.iter().map(path::absolute).collect::<Result<_, _>>().context("a PATH is empty")?;
+            Ok(threads.call(ThreadUndoParams { thread_id, paths, earlier, dry_run }).await?)
+        })?;
+        let mut out = io::BufWriter::new(io::stdout().lock());
+        for file in &undone.files {
+            let action = match file.action {
+                FileAction::Created => "created",
+                FileAction::Changed => "changed",
+                FileAction::Removed => "removed",
+            };
+            writeln!(out, "{action} {}", shown(&file.path, &cwd))?;
+        }
+        undone.gaps.paths.iter().try_for_each(|path| writeln!(out, "left    {}", shown(path, &cwd)))?;
+        out.flush()?;
+        let verb = match (undone.restored, dry_run) {
+            (false, false) => "Reverted",
+            (false, true) => "Would revert",
+            (true, false) => "Undid the undo, and restored",
+            (true, true) => "Would undo the undo, and restore",
+        };
+        writeln!(io::stderr(), "{verb} {} file(s) of turn {}.", undone.files.len(), undone.turn_id)?;
+        conclude("The undo is incomplete", &undone.gaps)
+    }
+}
+
+impl Diff {
+    pub fn run(self) -> Result<ExitCode> {
+        let cwd = current_folder()?;
+        let which = self.thread.map_or_else(|| Which::Last(Some(cwd.clone())), Which::Called);
+        let changes = with_server(async |threads| {
+            let thread_id = threads.find(&which).await?;
+            Ok(threads.call(ThreadDiffParams { thread_id }).await?)
+        })?;
+        let diff = if io::stdout().is_terminal() { text::printable(&changes.diff) } else { (&changes.diff).into() };
+        io::stdout().write_all(diff.as_bytes())?;
+        changes.gaps.paths.iter().try_for_each(|path| writeln!(io::stderr(), "left out {}", shown(path, &cwd)))?;
+        conclude("The diff is incomplete", &changes.gaps)
+    }
+}
+
+fn conclude(heading: &str, gaps: &Gaps) -> Result<ExitCode> {
+    anyhow::ensure!(gaps.reasons.is_empty(), "{heading}: {}", gaps.reasons.join("; "));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// On one line, whatever its name holds.
+fn shown(path: &Path, cwd: &Path) -> String {
+    text::printable(&path.strip_prefix(cwd).unwrap_or(path).to_string_lossy()).replace('\n', "\\n")
+}
+
+fn current_folder() -> Result<PathBuf> {
+    std::env::current_dir().context("cannot find the current folder")
+}
+
+fn with_server<T>(work: impl AsyncFnOnce(&mut Threads) -> Result<T>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    runtime.block_on(async {
+        let (sender, receiver) = server::spawn(Sources::from_environment()?, Source::Exec);
+        work(&mut Threads { client: Client::new(sender, receiver), is_json: false }).await
+    })
+}
