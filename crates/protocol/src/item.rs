@@ -2,19 +2,20 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{ContentItem, UserInput};
+use crate::{ContentItem, UserInput, WebSearch};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Item {
     pub id: String,
     #[serde(flatten)]
     pub detail: Detail,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum Detail {
     UserMessage { content: Vec<UserInput> },
@@ -23,10 +24,16 @@ pub enum Detail {
     CommandExecution(CommandExecution),
     FileChange(FileChange),
     DynamicToolCall(DynamicToolCall),
+    ImageView { path: PathBuf },
+    WebSearch(WebSearch),
+    /// `review` says what is reviewed.
+    EnteredReviewMode { review: String },
+    /// `review` is the report as text. `report` is ours, and is absent if the review did not finish.
+    ExitedReviewMode { review: String, report: Option<Box<crate::Report>> },
     ContextCompaction {},
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AgentMessage {
     pub text: String,
     pub phase: Option<Phase>,
@@ -35,14 +42,14 @@ pub struct AgentMessage {
     pub abandoned: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
     Commentary,
     FinalAnswer,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum ItemStatus {
     InProgress,
@@ -51,7 +58,7 @@ pub enum ItemStatus {
     Declined,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CommandExecution {
     /// The whole command line, quoted for a shell.
@@ -66,14 +73,14 @@ pub struct CommandExecution {
     pub process_id: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum CommandAction {
     /// The script as the model wrote it.
     Unknown { command: String },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FileChange {
     pub status: ItemStatus,
     pub changes: Vec<PathChange>,
@@ -82,7 +89,7 @@ pub struct FileChange {
     pub error: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PathChange {
     pub path: PathBuf,
     pub kind: ChangeKind,
@@ -90,7 +97,7 @@ pub struct PathChange {
     pub diff: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum ChangeKind {
     Add,
@@ -98,7 +105,7 @@ pub enum ChangeKind {
     Update { move_path: Option<PathBuf> },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DynamicToolCall {
     pub namespace: Option<String>,
@@ -109,13 +116,13 @@ pub struct DynamicToolCall {
     pub success: Option<bool>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct PlanStep {
     pub step: String,
     pub status: StepStatus,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum StepStatus {
     Pending,

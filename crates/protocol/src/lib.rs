@@ -1,5 +1,6 @@
 //! The types that clients and the server exchange. Names follow Codex's `app-server`; fields of our own say so.
 
+mod code_review;
 mod input;
 mod item;
 mod mcp;
@@ -15,6 +16,7 @@ mod thread;
 mod tool;
 mod undo;
 
+pub use code_review::*;
 pub use input::*;
 pub use item::*;
 pub use mcp::*;

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Item, PlanStep, RequestId, Thread, ThreadStatus, TokenUsage, Turn, TurnError};
+use crate::{AutoReview, DecisionSource, Item, PlanStep, RequestId, Thread, ThreadStatus, TokenUsage, Turn, TurnError};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Event {
     /// Ours: the place of a durable event in its thread's journal.
@@ -29,7 +30,7 @@ pub fn now_ms() -> i64 {
     UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64)
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
 pub enum Notification {
     #[serde(rename = "thread/started")]
@@ -110,6 +111,15 @@ pub enum Notification {
         process_id: String,
         stdin: String,
     },
+    #[serde(rename = "item/autoApprovalReview/started")]
+    AutoReviewStarted(AutoReview),
+    #[serde(rename = "item/autoApprovalReview/completed")]
+    AutoReviewCompleted {
+        #[serde(flatten)]
+        review: AutoReview,
+        completed_at_ms: i64,
+        decision_source: DecisionSource,
+    },
     /// Ours: the sandbox, a rule or a declined approval kept something from happening.
     #[serde(rename = "sandbox/refused")]
     Refused {
@@ -139,14 +149,14 @@ pub enum Notification {
 }
 
 /// The turn that something belongs to.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Scope {
     pub thread_id: Arc<str>,
     pub turn_id: Arc<str>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Delta {
     #[serde(flatten)]
@@ -190,6 +200,8 @@ impl Notification {
             | Self::DiffUpdated { .. }
             | Self::ReasoningPartAdded { .. }
             | Self::RequestResolved { .. }
+            | Self::AutoReviewStarted(_)
+            | Self::AutoReviewCompleted { .. }
             | Self::MessageDelta(_)
             | Self::ReasoningDelta { .. }
             | Self::Lagged { .. } => Class::Lossless,
@@ -222,6 +234,8 @@ impl Notification {
             | Self::TerminalInteraction { scope, .. }
             | Self::Refused { scope, .. }
             | Self::Error { scope, .. }
+            | Self::AutoReviewStarted(AutoReview { scope, .. })
+            | Self::AutoReviewCompleted { review: AutoReview { scope, .. }, .. }
             | Self::MessageDelta(Delta { scope, .. })
             | Self::OutputDelta(Delta { scope, .. })
             | Self::ReasoningDelta { delta: Delta { scope, .. }, .. } => (Some(&scope.thread_id), Some(&scope.turn_id)),

@@ -1,6 +1,7 @@
 //! Getting permission for what the sandbox would refuse.
 
 mod gate;
+mod report;
 mod reviewer;
 
 use std::collections::HashSet;
@@ -13,6 +14,7 @@ use protocol::{Approval, Concern, Decision, HostAmendment, Reviewer, ServerReque
 use tokio::sync::watch;
 
 pub(crate) use self::gate::Gate;
+use self::report::Reporter;
 use self::reviewer::AutoReviewer;
 use crate::Listener;
 use crate::error::Stop;
@@ -24,6 +26,7 @@ pub(crate) struct Grants {
     /// Each with its shell and its working directory.
     pub commands: HashSet<(String, PathBuf, PathBuf, Grant)>,
     pub paths: HashSet<PathBuf>,
+    pub hosts: HashSet<String>,
 }
 
 /// Asks without holding the thread, so that a patch or a connection can wait while the turn goes on.
@@ -35,7 +38,13 @@ pub(crate) struct Approver {
 enum Judge {
     Nobody,
     Client(Arc<dyn Listener>),
-    Model(AutoReviewer),
+    Model(AutoReviewer, Reporter),
+}
+
+pub(crate) struct PatchToJudge<'a> {
+    pub patch: &'a executor::Patch,
+    /// Those that need approval.
+    pub paths: &'a [PathBuf],
 }
 
 pub(crate) struct Ruling {
@@ -66,11 +75,16 @@ impl Ruling {
 
 impl Approver {
     /// `patch` is for a judge that cannot see the item.
-    pub(crate) async fn ask(&self, request: ServerRequest, patch: Option<&str>) -> Ruling {
+    pub(crate) async fn ask(&self, request: ServerRequest, patch: Option<PatchToJudge<'_>>) -> Ruling {
         let ruling = async {
             match &self.judge {
                 Judge::Nobody => Ruling::decline("the approval policy lets nobody be asked"),
-                Judge::Model(reviewer) => reviewer.judge(&request, patch).await,
+                Judge::Model(reviewer, reporter) => {
+                    let report = reporter.start(&request, patch.as_ref());
+                    let ruling = reviewer.judge(&request, patch.map(|it| it.patch.text.as_str())).await;
+                    report.into_iter().for_each(|report| report.finish(&ruling));
+                    ruling
+                }
                 Judge::Client(listener) => {
                     let approval = listener.ask(request).await.and_then(|answer| serde_json::from_value(answer).ok());
                     let decision = approval.map_or(Decision::Decline, |Approval { decision }| decision);
@@ -93,7 +107,10 @@ impl Thread {
         let judge = match settings.reviewer {
             _ if !settings.approval_policy.asks_about(concern) => Judge::Nobody,
             Reviewer::User => Judge::Client(Arc::clone(&self.log.listener)),
-            Reviewer::AutoReview => Judge::Model(AutoReviewer::new(&self.setup, &self.log.memory().requests)),
+            Reviewer::AutoReview => Judge::Model(
+                AutoReviewer::new(&self.setup, &self.log.memory().requests),
+                Reporter { listener: Arc::clone(&self.log.listener), secrets: self.secrets.clone() },
+            ),
         };
         Approver { judge, is_stopping: self.is_stopping.subscribe() }
     }
@@ -103,6 +120,9 @@ impl Thread {
         ruling.usage.into_iter().for_each(|usage| self.count_usage(usage));
         if ruling.decision == Decision::Cancel {
             self.stop(Stop::Interrupted);
+        }
+        if ruling.is_accepted() {
+            self.note_escalation();
         }
         if ruling.is_accepted() { Ok(()) } else { Err(self.secrets.mask(ruling.why.clone())) }
     }

@@ -71,9 +71,10 @@ impl AutoReviewer {
         let request = Request {
             instructions: include_str!("../prompts/reviewer.md"),
             tools: &[],
-            history: &[Entry::User { text }],
+            history: &[Entry::user(text)],
             cache_key: "windlass-reviewer",
             may_be_empty: true,
+            ..Request::default()
         };
         self.client.ask(&self.model, &request)?.reply().await
     }

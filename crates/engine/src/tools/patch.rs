@@ -14,7 +14,7 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 use super::{Outcome, arguments, tool};
-use crate::approval::{Approver, Ruling};
+use crate::approval::{Approver, PatchToJudge, Ruling};
 use crate::now_ms;
 use crate::thread::{Job, Thread};
 
@@ -230,7 +230,10 @@ impl Attempt {
 
     async fn ask(&mut self, paths: Vec<PathBuf>, lead: &str) -> Result<Vec<PathBuf>, Failure> {
         let request = FileApproval { reason: format!("{lead} {}.", list(&paths)), ..self.approval.clone() };
-        let ruling = self.approver.ask(ServerRequest::FileApproval(request), Some(&self.patch.text)).await;
+        let ruling = self
+            .approver
+            .ask(ServerRequest::FileApproval(request), Some(PatchToJudge { patch: &self.patch, paths: &paths }))
+            .await;
         let outcome = if ruling.is_accepted() { Ok(paths.clone()) } else { Err(Failure::Declined) };
         self.rulings.push((ruling, paths));
         outcome

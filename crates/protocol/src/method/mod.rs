@@ -7,6 +7,7 @@ mod turn;
 
 pub use open::*;
 pub use saved::*;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use session::*;
@@ -24,6 +25,10 @@ macro_rules! methods {
             const NAME: &str = $name;
             type Response = $response;
         })*
+
+        pub(crate) fn describe_all(catalogue: &mut crate::schema::Catalogue) {
+            $(catalogue.add_method::<$params>();)*
+        }
     };
 }
 
@@ -43,6 +48,8 @@ methods! {
     "thread/unarchive": ThreadUnarchiveParams => ThreadResponse,
     "thread/delete": ThreadDeleteParams => Empty,
     "thread/revert": ThreadRevertParams => ThreadResponse,
+    "thread/undo": crate::ThreadUndoParams => crate::ThreadUndoResponse,
+    "thread/diff": crate::ThreadDiffParams => crate::ThreadDiffResponse,
     "thread/compact/start": CompactStartParams => Empty,
     "thread/command/run": CommandRunParams => TurnStartResponse,
     "thread/processes/list": ProcessesListParams => ProcessesListResponse,
@@ -52,14 +59,14 @@ methods! {
     "turn/interrupt": TurnInterruptParams => Empty,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Empty {}
 
 /// Declares parameters that only name a thread.
 macro_rules! about_a_thread {
     ($($(#[$doc:meta])* $name:ident,)*) => {
         $($(#[$doc])*
-        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "camelCase")]
         pub struct $name {
             pub thread_id: String,

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{ApprovalPolicy, DynamicTool, Reviewer, SandboxMode, SandboxPolicy, Thread, Turn};
 
 /// What is not given comes from the thread's past if it has one, and else from the configuration.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ThreadStartParams {
     pub cwd: Option<PathBuf>,
@@ -35,7 +36,7 @@ pub struct ThreadStartParams {
     pub require_git_repository: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ThreadResumeParams {
     pub thread_id: String,
@@ -47,7 +48,7 @@ pub struct ThreadResumeParams {
     pub settings: ThreadStartParams,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ThreadForkParams {
     pub thread_id: String,
@@ -58,7 +59,7 @@ pub struct ThreadForkParams {
     pub settings: ThreadStartParams,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ThreadOpened {
     pub thread: Thread,
@@ -77,12 +78,12 @@ pub struct ThreadOpened {
     pub last_turn: Option<Turn>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ThreadUnsubscribeResponse {
     pub status: UnsubscribeStatus,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum UnsubscribeStatus {
     Unsubscribed,
