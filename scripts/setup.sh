@@ -56,3 +56,19 @@ need_venv() {
   [[ -x $1/bin/pip ]] || python3 -m venv "$1"
   "$1/bin/pip" install --quiet "${@:2}"
 }
+
+# The packages of the package.json in the folder $2, in the folder $1. The other arguments are for `npm install`.
+need_node_modules() {
+  need_packages nodejs npm
+  cmp --silent "$2/package.json" "$1/installed.json" && return
+  mkdir -p "$1"
+  cp "$2/package.json" "$1"
+  npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel error "${@:3}"
+  cp "$2/package.json" "$1/installed.json"
+}
+
+# OpenAI's SDKs, without the copies of Codex that they would bring.
+need_sdks() {
+  need_venv target/python-sdk --no-deps --requirement crates/windlass/tests/server/requirements.txt
+  need_node_modules target/node-sdk examples/sdk/typescript --omit optional
+}

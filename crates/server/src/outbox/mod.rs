@@ -1,5 +1,8 @@
 //! What the client has not read yet. Pushing never waits, and memory stays bounded however slow the client is.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
