@@ -18,9 +18,9 @@ const IDLE_KEYS: &str = "agents allow_symlinked_codex_home analytics apps apps_m
     js_repl_node_path log_dir marketplaces mcp_enterprise_managed_auth mcp_oauth_callback_port mcp_oauth_callback_url \
     mcp_oauth_credentials_store mcp_optional_startup_grace_ms memories model_auto_compact_token_limit_scope \
     model_catalog_json model_post_turn_compact_threshold_percent notice notify orchestrator otel personality \
-    plan_mode_reasoning_effort plugins profiles realtime responses responses_api_metadata review_model rollout_trace \
+    plan_mode_reasoning_effort plugins profiles realtime responses responses_api_metadata rollout_trace \
     service_tier show_raw_agent_reasoning skills sqlite_home suppress_unstable_features_warning \
-    thread_unload_delay_secs tool_suggest tui web_search windows";
+    thread_unload_delay_secs tool_suggest tui windows";
 const IDLE_PROVIDER_KEYS: &str = "auth aws env_key_instructions gateway_oauth location model_catalog_url name \
     project_id supports_standalone_web_search supports_websockets websocket_connect_timeout_ms";
 const IDLE_SERVER_KEYS: &str = "auth environment_id experimental_* http_headers_helper name oauth* omit_tools_from \

@@ -59,6 +59,8 @@ pub(crate) struct Settings {
     pub tool_output_token_limit: Option<usize>,
     pub hide_agent_reasoning: bool,
     pub tools: Tools,
+    pub web_search: SearchMode,
+    pub review_model: String,
 
     pub features: BTreeMap<Located, Value>,
     pub hooks: BTreeMap<Located, Value>,
@@ -127,10 +129,44 @@ pub(crate) struct ShellEnvironment {
 #[serde(default, expecting = "a table")]
 pub(crate) struct Tools {
     pub update_plan: Switch,
+    pub view_image: Option<bool>,
+    pub web_search: Option<SearchTool>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum SearchMode {
+    #[default]
+    Disabled,
+    #[serde(alias = "indexed")]
+    Cached,
+    Live,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a table whose `allowed_domains` is a list of names")]
+pub(crate) enum SearchTool {
+    Limits {
+        allowed_domains: Option<Vec<String>>,
+    },
+    /// An old spelling, which `web_search` has replaced.
+    Switch(#[expect(dead_code, reason = "it is only accepted")] bool),
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "a table")]
 pub(crate) struct Switch {
     pub enabled: Option<bool>,
+}
+
+impl Settings {
+    pub(crate) fn search(&self) -> Option<model::Search> {
+        let allowed_domains = match &self.tools.web_search {
+            Some(SearchTool::Limits { allowed_domains }) => allowed_domains.clone(),
+            Some(SearchTool::Switch(_)) | None => None,
+        };
+        // A provider reads an empty list as no limit.
+        let is_on = self.web_search != SearchMode::Disabled && allowed_domains != Some(Vec::new());
+        is_on.then_some(model::Search { is_live: self.web_search == SearchMode::Live, allowed_domains })
+    }
 }

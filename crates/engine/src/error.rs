@@ -51,7 +51,7 @@ pub(crate) fn kind_of(error: &model::Error) -> ErrorKind {
         Cause::OutOfMoney => ErrorKind::UsageLimitExceeded,
         Cause::Unauthorized => ErrorKind::Unauthorized,
         Cause::Overflow => ErrorKind::ContextWindowExceeded,
-        Cause::Permanent | Cause::ReasoningRejected => ErrorKind::BadRequest,
+        Cause::Permanent | Cause::ReasoningRejected | Cause::ImageRejected => ErrorKind::BadRequest,
         Cause::Transient | Cause::Refused => ErrorKind::Other,
     }
 }

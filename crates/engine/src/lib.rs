@@ -1,18 +1,22 @@
 //! A thread is one task: it asks the model, runs the model's calls, and records both.
 
 mod approval;
+mod checkpoint;
 mod chore;
 mod commands;
 mod context;
 mod error;
+mod images;
 mod journal;
 mod open;
 mod order;
+mod protect;
 mod settings;
 mod setup;
 mod thread;
 mod tools;
 mod turn;
+mod undo;
 mod workspace;
 
 pub use error::Error;
@@ -20,6 +24,7 @@ pub use journal::Saved;
 pub use open::{Host, Opening, open};
 pub use order::{Handle, Listener, Order, Reply};
 use protocol::now_ms;
+pub use undo::{diff_saved, undo_saved};
 
 /// Sorts by time, as Codex's ids do.
 fn new_id() -> String {

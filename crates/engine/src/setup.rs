@@ -13,6 +13,8 @@ use text::Secrets;
 use crate::journal::Settings;
 use crate::{Error, tools};
 
+const SEARCH_NEEDS: &str = "It needs the responses wire, or the messages wire and the value `live`.";
+
 pub(crate) struct Setup {
     pub settings: Settings,
     pub config: Config,
@@ -74,12 +76,15 @@ impl Setup {
 
     fn build(
         settings: Settings,
-        config: Config,
+        mut config: Config,
         sources: Arc<Sources>,
         choices: Arc<Choices>,
         secrets: &Secrets,
     ) -> Result<Self, Error> {
         let (provider, model) = config.choose(Some(&settings.provider), Some(&settings.model))?;
+        if config.web_search.as_ref().is_some_and(|search| !search.works_on(provider.wire)) {
+            config.warnings.push(format!("web_search is off for the provider `{}`. {SEARCH_NEEDS}", provider.id));
+        }
         let withheld = || sources.environment.iter().filter(|(name, _)| executor::is_secret(name, &config.environment));
         config.secrets().iter().chain(withheld().map(|(_, value)| value)).for_each(|value| secrets.add(value));
         Ok(Self {

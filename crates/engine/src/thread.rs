@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use executor::News;
+use executor::{HostRequest, News};
 use protocol::{Empty, ErrorKind, Notification, Scope, Source};
 use text::Secrets;
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -46,6 +46,8 @@ pub(crate) struct Thread {
     pub chores: VecDeque<Chore>,
     /// Orders that wait for the running turn to end.
     pub deferred: VecDeque<Order>,
+    /// How many orders wait for their images to be read.
+    pub orders_in_waiting: usize,
     /// While true, requests to the client are withdrawn.
     pub is_stopping: watch::Sender<bool>,
     pub is_released: bool,
@@ -58,7 +60,8 @@ pub(crate) struct Thread {
 /// The end of something that ran beside the turn.
 pub(crate) enum Job {
     Patched(PatchDone),
-    HostJudged { process: u64, ticket: u64, ruling: Ruling },
+    HostJudged { process: u64, request: HostRequest, ruling: Ruling },
+    ImagesRead(Box<Order>, Result<Vec<model::Image>, crate::Error>),
     Warning(String),
     Done,
 }
@@ -82,6 +85,7 @@ impl Thread {
             jobs: JoinSet::new(),
             chores: VecDeque::new(),
             deferred: VecDeque::new(),
+            orders_in_waiting: 0,
             is_stopping: watch::Sender::new(false),
             is_released: false,
             rest_at: Instant::now() + FIRST_TURN_GRACE,
@@ -105,7 +109,9 @@ impl Thread {
                         self.obey(order);
                     }
                 }
-            } else if self.inbox.as_ref().is_none_or(|inbox| self.is_released && inbox.is_empty()) {
+            } else if self.orders_in_waiting == 0
+                && self.inbox.as_ref().is_none_or(|inbox| self.is_released && inbox.is_empty())
+            {
                 return self.close().await;
             } else {
                 let may_rest = self.commands.is_empty() && self.workspace.executor().is_some();
@@ -197,7 +203,7 @@ impl Thread {
 
     /// Deals with one thing that has happened. Cancelling it loses nothing.
     async fn hear(&mut self) {
-        let has_inbox = self.inbox.is_some();
+        let has_inbox = self.inbox.is_some() && self.orders_in_waiting == 0;
         tokio::select! {
             biased;
             order = async { self.inbox.as_mut()?.recv().await }, if has_inbox => match order {
@@ -238,7 +244,8 @@ impl Thread {
     fn on_job(&mut self, job: Job) {
         match job {
             Job::Patched(done) => self.on_patched(done),
-            Job::HostJudged { process, ticket, ruling } => self.on_host_judged(process, ticket, &ruling),
+            Job::HostJudged { process, request, ruling } => self.on_host_judged(process, request, &ruling),
+            Job::ImagesRead(order, images) => self.on_images_read(*order, images),
             Job::Warning(message) => self.log.warn(message),
             Job::Done => {}
         }

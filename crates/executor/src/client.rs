@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
-use std::process::Stdio;
 use std::time::Duration;
 
+use protocol::ThreadDiffResponse;
 use serde::de::DeserializeOwned;
 use text::{MaskedStream, Secrets};
-use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{Child, ChildStdout};
+use tokio::io::BufReader;
+use tokio::process::ChildStdout;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
@@ -17,12 +17,14 @@ use tokio::time::timeout;
 
 use crate::checkpoint::Request;
 use crate::wire::{Order, PatchOutcome, Question, Report};
-use crate::{CommandEvent, Control, Hello, Patch, Patched, Spawn, Welcome, frame, is_secret};
-use crate::{Diff, Fingerprints, Revert, Reverted};
+use crate::{CommandEvent, Control, Link, Patch, Patched, Spawn, Welcome, frame};
+use crate::{Fingerprints, Revert, Reverted};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
+const NO_WELCOME: &str = "it did not answer in 30 s. A link cannot ask for a password, and must not use a terminal";
 const PATCH_TIMEOUT: Duration = Duration::from_secs(120);
 const CHECKPOINT_TIMEOUT: Duration = Duration::from_secs(130);
+const READ_TIMEOUT: Duration = Duration::from_secs(120);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(8);
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -72,60 +74,23 @@ enum Errand {
     Ask(u64, Question, Answer),
 }
 
-/// An executor that has been told its policy, and may still be starting.
-pub struct Link {
-    child: Child,
-    frames: UnboundedSender<Vec<u8>>,
-    /// The values of the variables that it did not get.
-    withheld: Vec<String>,
-}
-
 #[derive(Clone)]
 pub struct Executor {
     errands: UnboundedSender<Errand>,
 }
 
 impl Link {
-    /// Starts an executor on this machine, without our secrets in its environment.
-    pub fn open(hello: &Hello) -> Result<Self, Error> {
-        let failed = |error: io::Error| Error::Link(error.to_string());
-        let mut command = tokio::process::Command::from(crate::own_program());
-        let mut withheld = Vec::new();
-        for (name, value) in std::env::vars_os() {
-            if is_secret(&name.to_string_lossy(), &hello.environment) {
-                command.env_remove(name);
-                withheld.extend(value.into_string());
-            }
-        }
-        // In a group of its own, so that Ctrl-C reaches us alone and we can end things in order.
-        command.arg("executor").process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(failed)?;
-        let (frames, mut queue) = unbounded_channel::<Vec<u8>>();
-        let mut hello = frame::encode(hello).map_err(failed)?;
-        if let Some(mut link) = child.stdin.take() {
-            // At once, so that the executor starts while our caller is busy. The pipe does not block.
-            hello.drain(..rustix::io::write(&link, &hello).unwrap_or(0));
-            let _ = frames.send(hello);
-            tokio::spawn(async move {
-                while let Some(frame) = queue.recv().await
-                    && link.write_all(&frame).await.is_ok()
-                {}
-            });
-        }
-        Ok(Self { child, frames, withheld })
-    }
-
     /// Waits until the sandbox has been proved. The values of withheld variables join the `secrets`.
     pub async fn ready(mut self, secrets: Secrets, news: UnboundedSender<News>) -> Result<(Executor, Welcome), Error> {
         self.withheld.drain(..).for_each(|value| secrets.add(&value));
-        let mut link = BufReader::new(self.child.stdout.take().ok_or(Error::Link("it has no output".into()))?);
+        let mut link = self.take_output()?;
         let welcome = timeout(START_TIMEOUT, async {
             frame::await_greeting(&mut link).await?;
-            frame::read::<Result<Welcome, String>>(&mut link).await
+            frame::read::<Result<Welcome, String>>(&mut link, None).await
         });
-        let mut welcome = match welcome.await.unwrap_or_else(|_| Err(io::Error::other("it did not answer in 30 s"))) {
+        let mut welcome = match welcome.await.unwrap_or_else(|_| Err(io::Error::other(NO_WELCOME))) {
             Ok(welcome) => welcome.map_err(Error::Refused)?,
-            Err(error) => return Err(self.explain(error).await),
+            Err(error) => return Err(Error::Link(secrets.mask(self.explain(error).await))),
         };
         for (_, text) in &mut welcome.survey.instructions {
             *text = secrets.mask(std::mem::take(text));
@@ -135,20 +100,6 @@ impl Link {
         let router = Router { link: self, errands: errands.downgrade(), secrets, news, commands, questions };
         tokio::spawn(router.run(link, inbox));
         Ok((Executor { errands }, welcome))
-    }
-
-    async fn explain(&mut self, error: io::Error) -> Error {
-        let mut complaint = Vec::new();
-        let ending = timeout(Duration::from_millis(500), async {
-            self.child.stderr.as_mut()?.take(4096).read_to_end(&mut complaint).await.ok()?;
-            self.child.wait().await.ok()
-        });
-        let cause = match ending.await {
-            Ok(Some(status)) if error.kind() == io::ErrorKind::UnexpectedEof => format!("it ended with {status}"),
-            _ => error.to_string(),
-        };
-        let _ = self.child.start_kill();
-        Error::Link(format!("{cause}\n{}", text::decode(&complaint)).trim().to_owned())
     }
 }
 
@@ -182,9 +133,19 @@ impl Executor {
         self.ask(Question::Patch(patch), PATCH_TIMEOUT).await
     }
 
-    /// Begins a snapshot of the workspace, for which commands and patches then wait.
+    /// As a data URL, shrunk if need be.
+    pub async fn image(&self, path: PathBuf) -> Result<String, Error> {
+        self.ask(Question::Image(path), READ_TIMEOUT).await
+    }
+
+    /// Begins a snapshot of the workspace, which is thrown away unless it is awaited.
     pub fn open_checkpoint(&self, turn: &str) {
         let _ = self.errands.send(Errand::Send(Order::OpenCheckpoint(turn.into())));
+    }
+
+    /// If the snapshot fails, that is a warning.
+    pub async fn await_checkpoint(&self) -> Result<(), Error> {
+        self.ask(Question::Checkpoint(Request::AwaitOpening), CHECKPOINT_TIMEOUT).await
     }
 
     /// Returns the files that the turn changed, if that is known.
@@ -197,7 +158,7 @@ impl Executor {
     }
 
     /// What these turns changed, of which the oldest comes first.
-    pub async fn diff(&self, turns: Vec<String>) -> Result<Diff, Error> {
+    pub async fn diff(&self, turns: Vec<String>) -> Result<ThreadDiffResponse, Error> {
         self.ask(Question::Checkpoint(Request::Diff(turns)), CHECKPOINT_TIMEOUT).await
     }
 
@@ -237,13 +198,17 @@ impl Router {
         // Reading a frame cannot be cancelled half-way, so it has a task of its own.
         let (sender, mut reports) = tokio::sync::mpsc::channel(4);
         let mut reader = JoinSet::new();
-        reader.spawn(async move { while sender.send(frame::read::<Report>(&mut link).await).await.is_ok() {} });
+        let patience = self.link.is_remote.then_some(frame::AGENTS_PATIENCE);
+        reader
+            .spawn(async move { while sender.send(frame::read::<Report>(&mut link, patience).await).await.is_ok() {} });
+        let mut pulse = frame::pulse();
         let error = loop {
             tokio::select! {
                 errand = inbox.recv() => match errand {
                     Some(errand) => self.run_errand(errand),
                     None => return,
                 },
+                _ = pulse.tick(), if self.link.is_remote => self.run_errand(Errand::Send(Order::Pulse)),
                 Some(report) = reports.recv() => match report {
                     Ok(report) => self.deliver(report),
                     Err(error) => break error,
@@ -251,7 +216,7 @@ impl Router {
             }
         };
         drop((inbox, reader));
-        let error = self.link.explain(error).await;
+        let error = Error::Link(self.secrets.mask(self.link.explain(error).await));
         for id in self.commands.keys().copied().collect::<Vec<_>>() {
             self.tell(id, CommandEvent::Lost(error.to_string()));
         }
@@ -276,13 +241,21 @@ impl Router {
                 self.tell(id, CommandEvent::Lost(error.to_string()))
             }
             (Err(error), Order::Ask(id, _)) => self.deliver(Report::Answer(id, Err(error.to_string()))),
-            (Err(_), Order::Prepare | Order::KeepAllOutput | Order::OpenCheckpoint(_) | Order::PatchOutcome(_)) => {}
+            (
+                Err(_),
+                Order::Pulse
+                | Order::Prepare
+                | Order::KeepAllOutput
+                | Order::OpenCheckpoint(_)
+                | Order::PatchOutcome(_),
+            ) => {}
         }
     }
 
     fn deliver(&mut self, report: Report) {
         let mask = |text| self.secrets.mask(text);
         let news = match report {
+            Report::Pulse => return,
             Report::Command(id, event) => return self.tell(id, event),
             Report::Secrets(values) => return values.iter().for_each(|value| self.secrets.add(value)),
             Report::Answer(id, result) => {

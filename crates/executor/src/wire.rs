@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 /// The first message. It fixes the policy for as long as the executor lives.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hello {
+    /// A shell command whose stdio reaches the executor, if that is not on this machine. It is not sent.
+    #[serde(skip)]
+    pub link: Option<String>,
     pub thread_id: String,
     pub cwd: PathBuf,
     pub permissions: Permissions,
@@ -37,6 +40,8 @@ pub struct Survey {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Order {
+    /// A sign of life. From the first one on, each side takes a long silence for the end of the link.
+    Pulse,
     /// Start on what the first command needs, which would otherwise wait for that command.
     Prepare,
     KeepAllOutput,
@@ -50,6 +55,7 @@ pub(crate) enum Order {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Report {
+    Pulse,
     Command(u64, CommandEvent),
     /// As JSON, because the protocol's types need a format that describes itself.
     Answer(u64, Result<String, String>),
@@ -64,6 +70,7 @@ pub(crate) enum Report {
 pub(crate) enum Question {
     Patch(Patch),
     Checkpoint(crate::checkpoint::Request),
+    Image(PathBuf),
     Close,
 }
 

@@ -27,18 +27,8 @@ impl Client {
         if !provider.query.is_empty() {
             base_url.query_pairs_mut().extend_pairs(&provider.query);
         }
-        let mut http = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls::config().map_err(|error| unusable(error.to_string()))?)
-            .user_agent(concat!("windlass/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers(&provider).map_err(unusable)?)
-            // A redirect would carry the key to an address that nobody configured.
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(provider.idle_timeout);
-        if is_loopback(&base_url) {
-            // A proxy's loopback is not ours.
-            http = http.no_proxy();
-        }
+        let http = http_client(&base_url).map_err(unusable)?;
+        let http = http.default_headers(headers(&provider).map_err(unusable)?).read_timeout(provider.idle_timeout);
         Ok(Self { http: http.build().map_err(|error| unusable(error.to_string()))?, base_url, provider })
     }
 
@@ -85,6 +75,18 @@ impl Client {
         let shown = format!("{}{}", url.origin().ascii_serialization(), url.path());
         (url, shown)
     }
+}
+
+/// What every client of ours has, for requests to `url` that carry a key.
+pub fn http_client(url: &Url) -> Result<reqwest::ClientBuilder, String> {
+    let http = reqwest::Client::builder()
+        .tls_backend_preconfigured(tls::config().map_err(|error| error.to_string())?)
+        .user_agent(concat!("windlass/", env!("CARGO_PKG_VERSION")))
+        // A redirect would carry the key to an address that nobody configured.
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT);
+    // A proxy's loopback is not ours.
+    Ok(if is_loopback(url) { http.no_proxy() } else { http })
 }
 
 fn is_loopback(url: &Url) -> bool {

@@ -1,11 +1,15 @@
 //! A conversation in a form that suits every wire.
 
+use std::sync::Arc;
+
+use protocol::{ImageDetail, WebSearch};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::Wire;
 
+#[derive(Default)]
 pub struct Request<'a> {
     pub instructions: &'a str,
     pub tools: &'a [Tool],
@@ -14,6 +18,38 @@ pub struct Request<'a> {
     pub cache_key: &'a str,
     /// Whether a reply with no text and no call is an answer. If not, it is retried.
     pub may_be_empty: bool,
+    pub format: Option<Format<'a>>,
+    pub search: Option<&'a Search>,
+}
+
+/// A JSON Schema for the answer. It is sent only where the wire can take it, so the answer still needs checking.
+#[derive(Clone, Copy)]
+pub struct Format<'a> {
+    pub schema: &'a Value,
+    /// The work is done, and the reply need not be able to call a tool.
+    pub is_answer_due: bool,
+}
+
+/// Lets the provider search the web for the model.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Search {
+    /// Whether pages may be fetched now, and not only taken from the provider's index.
+    pub is_live: bool,
+    pub allowed_domains: Option<Vec<String>>,
+}
+
+impl Search {
+    pub fn works_on(&self, wire: Wire) -> bool {
+        wire == Wire::Responses || (wire == Wire::Messages && self.is_live)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    /// A data URL in base64.
+    pub url: Arc<str>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<ImageDetail>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,9 +65,19 @@ pub struct Tool {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Entry {
-    User { text: String },
+    User { text: String, images: Vec<Image> },
     Assistant(Message),
-    Result { call_id: String, text: String, failed: bool },
+    Result { call_id: String, text: String, images: Vec<Image>, failed: bool },
+}
+
+impl Entry {
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User { text: text.into(), images: Vec::new() }
+    }
+
+    pub fn result(call_id: String, text: impl Into<String>, failed: bool) -> Self {
+        Self::Result { call_id, text: text.into(), images: Vec::new(), failed }
+    }
 }
 
 /// What the model said in one reply.
@@ -49,6 +95,8 @@ pub enum Block {
     Reasoning(String),
     Text(String),
     Call(Call),
+    /// The provider has already done it.
+    Search(WebSearch),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Overflow,
     /// The provider no longer accepts the reasoning in the history.
     ReasoningRejected,
+    /// The provider or the model does not take an image in the history.
+    ImageRejected,
     /// The model or a filter declined to answer.
     Refused,
     /// The same request would fail the same way.
@@ -79,6 +81,21 @@ const SIGNS: &[(ErrorKind, &[&str])] = &[
             "bound to a different conversation",
         ],
     ),
+    (
+        ErrorKind::ImageRejected,
+        &[
+            "invalid_image",
+            "image_too_large",
+            "image_parse_error",
+            "image_dimensions_too_large",
+            "media_processing_failed",
+            "could not process image",
+            "image input is not supported",
+            "support image",
+            "unknown variant `image_url`",
+            "not a multimodal model",
+        ],
+    ),
     (ErrorKind::Refused, &["invalid_prompt", "cyber_policy", "bio_policy", "misalignment_policy_violation"]),
     (ErrorKind::RateLimited, &["rate_limit", "slow_down", "ramp_limit_exceeded"]),
 ];
@@ -90,6 +107,11 @@ const STREAM_SIGNS: &[(ErrorKind, &[&str])] = &[
 ];
 
 impl Error {
+    /// Whether a request that held a schema may well pass without it.
+    pub fn blames_format(&self) -> bool {
+        self.kind == ErrorKind::Permanent && ["schema", "format", "grammar"].iter().any(|it| self.message.contains(it))
+    }
+
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), retry_after: None }
     }

@@ -10,7 +10,7 @@ mod sse;
 mod tls;
 mod wire;
 
-pub use client::Client;
+pub use client::{Client, http_client};
 pub use conversation::*;
 pub use error::{Error, ErrorKind};
 pub use exchange::{Exchange, Progress};

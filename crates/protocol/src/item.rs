@@ -18,18 +18,29 @@ pub struct Item {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum Detail {
-    UserMessage { content: Vec<UserInput> },
+    UserMessage {
+        content: Vec<UserInput>,
+    },
     AgentMessage(AgentMessage),
-    Reasoning { summary: Vec<String> },
+    Reasoning {
+        summary: Vec<String>,
+    },
     CommandExecution(CommandExecution),
     FileChange(FileChange),
     DynamicToolCall(DynamicToolCall),
-    ImageView { path: PathBuf },
+    ImageView {
+        path: PathBuf,
+    },
     WebSearch(WebSearch),
     /// `review` says what is reviewed.
-    EnteredReviewMode { review: String },
+    EnteredReviewMode {
+        review: String,
+    },
     /// `review` is the report as text. `report` is ours, and is absent if the review did not finish.
-    ExitedReviewMode { review: String, report: Option<Box<crate::Report>> },
+    ExitedReviewMode {
+        review: String,
+        report: Option<Box<crate::Report>>,
+    },
     ContextCompaction {},
 }
 

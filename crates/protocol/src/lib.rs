@@ -1,6 +1,7 @@
 //! The types that clients and the server exchange. Names follow Codex's `app-server`; fields of our own say so.
 
 mod code_review;
+mod extensions;
 mod input;
 mod item;
 mod mcp;
@@ -17,6 +18,7 @@ mod tool;
 mod undo;
 
 pub use code_review::*;
+pub use extensions::*;
 pub use input::*;
 pub use item::*;
 pub use mcp::*;

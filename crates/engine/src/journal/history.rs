@@ -2,10 +2,12 @@
 
 use std::collections::VecDeque;
 
-use model::{Entry, Message};
+use model::{Entry, Image, Message};
 
 /// The usual estimate.
 pub(crate) const BYTES_PER_TOKEN: usize = 4;
+/// Providers count an image by its area, not its bytes. This is about what a large one costs.
+const TOKENS_PER_IMAGE: usize = 2000;
 const LOST_RESULT: &str = "Interrupted: the run stopped before this call returned. It may have had some or all of its \
     effects, so look before you repeat it.";
 
@@ -47,7 +49,7 @@ impl History {
     pub(super) fn push_text(&mut self, text: String) {
         self.close_calls(self.unanswered.len());
         self.bytes += text.len();
-        self.entries.push(Entry::User { text });
+        self.entries.push(Entry::user(text));
     }
 
     pub(super) fn push_reply(&mut self, message: Message, tokens: u64) {
@@ -70,7 +72,32 @@ impl History {
         self.close_calls(place);
         self.unanswered.pop_front();
         self.bytes += text.len();
-        self.entries.push(Entry::Result { call_id, text, failed });
+        self.entries.push(Entry::result(call_id, text, failed));
+    }
+
+    /// Adds them to the latest request or result.
+    pub(super) fn push_images(&mut self, more: Vec<Image>) {
+        if let Some(Entry::User { images, .. } | Entry::Result { images, .. }) = self.entries.last_mut() {
+            self.bytes += more.len() * TOKENS_PER_IMAGE * BYTES_PER_TOKEN;
+            images.extend(more);
+        }
+    }
+
+    pub(crate) fn has_images(&self) -> bool {
+        self.entries.iter().any(|entry| match entry {
+            Entry::User { images, .. } | Entry::Result { images, .. } => !images.is_empty(),
+            Entry::Assistant(_) => false,
+        })
+    }
+
+    pub(super) fn drop_images(&mut self) {
+        for entry in &mut self.entries {
+            if let Entry::User { text, images } | Entry::Result { text, images, .. } = entry
+                && !std::mem::take(images).is_empty()
+            {
+                text.push_str("\n[The provider refused the images, so you cannot see this one. Say so if it matters.]");
+            }
+        }
     }
 
     pub(super) fn drop_reasoning(&mut self) {
@@ -82,7 +109,7 @@ impl History {
     }
 
     fn close_calls(&mut self, count: usize) {
-        let lost = |call_id| Entry::Result { call_id, text: LOST_RESULT.into(), failed: true };
+        let lost = |call_id| Entry::result(call_id, LOST_RESULT, true);
         self.entries.extend(self.unanswered.drain(..count).map(lost));
     }
 }

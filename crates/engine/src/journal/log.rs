@@ -87,6 +87,12 @@ impl Log {
         self.tell(Notification::ItemStarted { scope: scope.clone(), item, started_at_ms: now_ms() });
     }
 
+    /// For an item that is whole from its start.
+    pub(crate) fn add_item(&mut self, scope: &Scope, id: &str, detail: Detail) {
+        self.start_item(scope, id, detail);
+        self.complete_item(id, |_| {});
+    }
+
     /// Does nothing for an item that is not open, so none ends twice.
     pub(crate) fn complete_item(&mut self, id: &str, finish: impl FnOnce(&mut Detail)) {
         let Some((scope, item)) = self.memory.open_items.iter().find(|(_, item)| item.id == id) else { return };
@@ -101,6 +107,8 @@ impl Log {
         for id in open.iter().filter(|id| !is_attended(id)) {
             self.complete_item(id, |detail| match detail {
                 Detail::UserMessage { .. } | Detail::Reasoning { .. } | Detail::ContextCompaction {} => {}
+                Detail::ImageView { .. } | Detail::WebSearch(_) => {}
+                Detail::EnteredReviewMode { .. } | Detail::ExitedReviewMode { .. } => {}
                 Detail::DynamicToolCall(it) => (it.status, it.success) = (ItemStatus::Failed, Some(false)),
                 Detail::AgentMessage(message) => message.abandoned = true,
                 Detail::CommandExecution(it) => {

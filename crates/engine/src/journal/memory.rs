@@ -41,6 +41,8 @@ pub(crate) struct Memory {
     /// Files that this thread's patches created.
     pub own_files: BTreeSet<PathBuf>,
     pub ledger: crate::undo::Ledger,
+    /// Those of the latest request. They outlast compaction.
+    request_images: Vec<model::Image>,
     item_ids: HashSet<String>,
     answer: Option<Arc<Item>>,
     has_conversed: bool,
@@ -67,6 +69,7 @@ impl Memory {
             Record::Request(text) => {
                 self.has_conversed = true;
                 self.requests.push(text.clone());
+                self.request_images.clear();
                 self.history.push_text(text);
             }
             Record::Note(text) => self.history.push_text(text),
@@ -75,6 +78,16 @@ impl Memory {
                 self.history.push_reply(message, tokens);
             }
             Record::Result { call_id, text, failed } => self.history.push_result(call_id, text, failed),
+            Record::Images(images) => {
+                if !self.history.ends_with_result() {
+                    self.request_images.clone_from(&images);
+                }
+                self.history.push_images(images);
+            }
+            Record::ImagesDropped {} => {
+                self.request_images.clear();
+                self.history.drop_images();
+            }
             Record::ReasoningDropped {} => self.history.drop_reasoning(),
             Record::Compacted { summary } => self.compact(&summary),
             Record::Acted { turn } => drop(self.ledger.acted.insert(turn)),
@@ -111,6 +124,9 @@ impl Memory {
         let current = current.map(|text| ("current_request", text.as_str()));
         for (tag, text) in earlier.chain(current).chain([("your_notes_on_the_work_so_far", summary)]) {
             self.history.push_text(format!("<{tag}>\n{text}\n</{tag}>"));
+            if tag == "current_request" {
+                self.history.push_images(self.request_images.clone());
+            }
         }
     }
 

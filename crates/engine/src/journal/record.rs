@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use model::{Message, Tool};
+use model::{Image, Message, Tool};
 use protocol::{ApprovalPolicy, DynamicTool, Event, Mode, Permissions, Reviewer, Source};
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,10 @@ pub(crate) enum Record {
         text: String,
         failed: bool,
     },
+    /// They belong to the request or result just before.
+    Images(Vec<Image>),
+    /// The provider has rejected an image, so all of them so far are left out.
+    ImagesDropped {},
     /// The provider has rejected its own reasoning, which is left out from here on.
     ReasoningDropped {},
     /// This takes the place of all replies, results and notes so far.

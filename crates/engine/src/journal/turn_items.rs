@@ -43,7 +43,8 @@ impl TurnItems {
 fn bulk(item: &Item) -> Option<usize> {
     Some(match &item.detail {
         Detail::UserMessage { .. } | Detail::AgentMessage(_) => return None,
-        Detail::ContextCompaction {} => 0,
+        Detail::EnteredReviewMode { .. } | Detail::ExitedReviewMode { .. } => return None,
+        Detail::ContextCompaction {} | Detail::ImageView { .. } | Detail::WebSearch(_) => 0,
         Detail::DynamicToolCall(it) => serde_json::to_vec(it).map_or(0, |json| json.len()),
         Detail::Reasoning { summary } => summary.iter().map(String::len).sum(),
         Detail::CommandExecution(it) => 2 * it.command.len() + it.aggregated_output.as_ref().map_or(0, String::len),

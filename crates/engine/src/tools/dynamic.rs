@@ -102,7 +102,11 @@ impl Thread {
                     *text = self.secrets.mask(std::mem::take(text));
                     text.clone()
                 }
-                ContentItem::InputImage { .. } => "[an image, which cannot be shown to you]".into(),
+                ContentItem::InputImage { image_url } => {
+                    let source = picture::Source::DataUrl(image_url.clone());
+                    crate::images::drop_data(image_url);
+                    self.return_image(source).await
+                }
             });
         }
         let text = Excerpt::from(said.join("\n")).within(self.output_budget(None) * BYTES_PER_TOKEN).to_string();

@@ -3,6 +3,7 @@
 mod arguments;
 mod command;
 mod dynamic;
+mod image;
 mod patch;
 mod plan;
 mod question;
@@ -16,9 +17,10 @@ pub(crate) use self::dynamic::check_dynamic;
 pub(crate) use self::patch::PatchDone;
 use crate::thread::Thread;
 
-const BUILT_IN: [&str; 5] = ["exec_command", "write_stdin", "apply_patch", "update_plan", "request_user_input"];
+const BUILT_IN: [&str; 6] =
+    ["exec_command", "write_stdin", "apply_patch", "view_image", "update_plan", "request_user_input"];
 
-/// The text for the model, which is an error if the call did not do its job.
+/// The text for the model, which is an error if the call did not do its job. `return_image` adds images to it.
 pub(crate) type Outcome = Result<String, String>;
 
 fn tool(name: &str, description: &str, properties: Value, required: &[&str]) -> Tool {
@@ -29,6 +31,7 @@ fn tool(name: &str, description: &str, properties: Value, required: &[&str]) -> 
 impl Thread {
     pub(crate) fn tools(&self) -> Vec<Tool> {
         let mut tools = vec![command::exec_command(), command::write_stdin(), patch::apply_patch()];
+        tools.extend(self.setup.config.image_tool.then(image::view_image));
         tools.extend(self.setup.config.plan_tool.then(plan::update_plan));
         tools.extend((self.source != Source::Exec).then(question::request_user_input));
         tools.extend(dynamic::offered(&self.setup.settings.dynamic_tools));
@@ -36,10 +39,17 @@ impl Thread {
     }
 
     pub(crate) async fn run_tool(&mut self, call: &Call) -> Outcome {
+        if matches!(call.name.as_str(), "exec_command" | "write_stdin" | "apply_patch")
+            && let Err(stop) = self.prepare_to_act().await
+        {
+            self.stop(stop);
+            return Err("Not run: the turn was stopped first.".into());
+        }
         let outcome = match call.name.as_str() {
             "exec_command" => self.exec_command(call).await,
             "write_stdin" => self.write_stdin(call).await,
             "apply_patch" => self.apply_patch(call).await,
+            "view_image" if self.offered().any(|name| name == call.name) => self.view_image(call).await,
             "update_plan" if self.offered().any(|name| name == call.name) => self.update_plan(call),
             "request_user_input" => self.request_user_input(call).await,
             _ => self.call_dynamic(call).await.unwrap_or_else(|| {

@@ -53,9 +53,9 @@ impl Thread {
                     .as_deref()
                     .unwrap_or(include_str!("../prompts/compact.md")),
                 tools: &[],
-                history: &[Entry::User { text }],
+                history: &[Entry::user(text)],
                 cache_key: &self.log.thread_id,
-                may_be_empty: false,
+                ..Request::default()
             };
             let exchange = self.setup.client.ask(&self.setup.model, &request)?;
             match self.attend(exchange.reply()).await? {
@@ -94,7 +94,7 @@ fn transcript(history: &[Entry], room: usize) -> String {
     let mut parts: Vec<(&str, &str)> = Vec::new();
     for entry in history {
         match entry {
-            Entry::User { text } => parts.push(("told", text)),
+            Entry::User { text, .. } => parts.push(("told", text)),
             Entry::Result { text, .. } => parts.push(("result", text)),
             Entry::Assistant(message) => parts.extend(message.blocks.iter().filter_map(|block| match block {
                 Block::Text(text) if !text.is_empty() => Some(("said", text.as_str())),

@@ -104,6 +104,8 @@ impl Thread {
                 }
                 false => self.log.record(result(text)),
             };
+            let images = self.turn.as_mut().map(|turn| std::mem::take(&mut turn.returned_images));
+            self.record_images(images.unwrap_or_default());
         }
         self.check()?;
         if let Some(warning) = repetition.end_reply()? {

@@ -1,5 +1,6 @@
 //! What the user says, on its way to the journal and the model.
 
+use model::Image;
 use protocol::{Detail, Turn, TurnStatus, UserInput, Verify};
 
 use crate::Error;
@@ -8,11 +9,25 @@ use crate::thread::Thread;
 
 const PREVIEW_LIMIT: usize = 500;
 
+/// One message of the user's.
+pub(super) struct Input {
+    pub content: Vec<UserInput>,
+    /// Those that the content names, ready for the model.
+    pub images: Vec<Image>,
+}
+
 pub(super) fn check(input: &[UserInput]) -> Result<(), Error> {
-    if words(input).trim().is_empty() {
+    if input.iter().all(|part| part.as_text().is_some_and(|text| text.trim().is_empty())) {
         return Err(Error::Refused("the input is empty. Give the model a prompt".into()));
     }
-    for UserInput::Text { text, text_elements } in input {
+    for part in input {
+        let (text, text_elements) = match part {
+            UserInput::Text { text, text_elements } => (text, text_elements),
+            UserInput::Image { .. } | UserInput::LocalImage { .. } => continue,
+            UserInput::Skill { name, .. } | UserInput::Mention { name, .. } => {
+                return Err(Error::Refused(format!("cannot take `{name}`: this version has no skills or mentions")));
+            }
+        };
         if let Some(range) =
             text_elements.iter().map(|it| it.byte_range).find(|it| text.get(it.start..it.end).is_none())
         {
@@ -28,7 +43,7 @@ pub(super) fn check(input: &[UserInput]) -> Result<(), Error> {
 }
 
 fn words(input: &[UserInput]) -> String {
-    input.iter().map(|UserInput::Text { text, .. }| text.as_str()).collect::<Vec<_>>().join("\n\n")
+    input.iter().filter_map(UserInput::as_text).collect::<Vec<_>>().join("\n\n")
 }
 
 impl Thread {
@@ -55,7 +70,7 @@ impl Thread {
         if self.log.memory().preview.is_empty()
             && let Some(input) = self.turn.as_ref().and_then(|turn| turn.inputs.first())
         {
-            let words = self.secrets.mask(words(input));
+            let words = self.secrets.mask(words(&input.content));
             let words = words.trim();
             self.log.record(Record::Preview(words[..words.floor_char_boundary(PREVIEW_LIMIT)].into()));
         }
@@ -64,10 +79,14 @@ impl Thread {
     pub(super) fn pass_on_inputs(&mut self) {
         let Some(turn) = &mut self.turn else { return };
         let (inputs, mut is_retry) = (std::mem::take(&mut turn.inputs), std::mem::take(&mut turn.is_retry));
-        for mut content in inputs {
-            // A mask is as long as its secret, so the ranges of `text_elements` stay true.
-            for UserInput::Text { text, .. } in &mut content {
-                *text = self.secrets.mask(std::mem::take(text));
+        for Input { mut content, images } in inputs {
+            for part in &mut content {
+                match part {
+                    // A mask is as long as its secret, so the ranges of `text_elements` stay true.
+                    UserInput::Text { text, .. } => *text = self.secrets.mask(std::mem::take(text)),
+                    UserInput::Image { url, .. } => crate::images::drop_data(url),
+                    _ => {}
+                }
             }
             let words = words(&content);
             if std::mem::take(&mut is_retry) && self.log.memory().requests.last() == Some(&words) {
@@ -77,9 +96,9 @@ impl Thread {
                 continue;
             }
             self.log.record(Record::Request(words));
+            self.record_images(images);
             let id = self.log.memory().numbered_id("user");
-            self.log.start_item(&self.scope, &id, Detail::UserMessage { content });
-            self.log.complete_item(&id, |_| {});
+            self.log.add_item(&self.scope, &id, Detail::UserMessage { content });
         }
     }
 }

@@ -14,15 +14,17 @@ use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use model::Image;
 use protocol::{
     CommandRunParams, ErrorKind, Limits, Notification, Overrides, TurnError, TurnStartParams, TurnStartResponse,
-    TurnStatus, TurnSteerParams, TurnSteerResponse, UserInput, Verify,
+    TurnStatus, TurnSteerParams, TurnSteerResponse, Verify,
 };
 use tokio::time::Instant;
 use tracing::Instrument;
 
 use self::budget::Budget;
 use self::diff::TurnDiff;
+use self::input::Input;
 use crate::checkpoint::Checkpoint;
 use crate::error::Stop;
 use crate::protect::Protection;
@@ -36,7 +38,7 @@ const SPOOL_GRACE: Duration = Duration::from_secs(600);
 pub(crate) struct Turn {
     started_at_ms: i64,
     /// Each message of the user's that the model has not seen yet.
-    inputs: Vec<Vec<UserInput>>,
+    inputs: Vec<Input>,
     /// The first of them may be one that it has seen.
     is_retry: bool,
     errands: VecDeque<Errand>,
@@ -56,6 +58,8 @@ pub(crate) struct Turn {
     pub has_just_waited: bool,
     /// The latest call's result is for the model alone, and not for the journal.
     pub is_result_secret: bool,
+    /// They go with the latest call's result.
+    pub returned_images: Vec<Image>,
 }
 
 /// What the user wants done between two requests to the model.
@@ -66,7 +70,11 @@ pub(crate) enum Errand {
 
 impl Thread {
     /// Input that comes during a turn joins that turn.
-    pub(crate) fn accept_turn(&mut self, params: TurnStartParams) -> Result<TurnStartResponse, Error> {
+    pub(crate) fn accept_turn(
+        &mut self,
+        params: TurnStartParams,
+        images: Vec<Image>,
+    ) -> Result<TurnStartResponse, Error> {
         let TurnStartParams { input, overrides, limits, verify, is_retry, .. } = params;
         input::check(&input)?;
         verify.iter().try_for_each(verify::check)?;
@@ -83,7 +91,9 @@ impl Thread {
             self.setup = setup;
             self.record_settings();
         }
-        self.begin_turn(Turn { budget, verify, is_retry, ..Turn::default() }).inputs.push(input);
+        self.begin_turn(Turn { budget, verify, is_retry, ..Turn::default() })
+            .inputs
+            .push(Input { content: input, images });
         Ok(TurnStartResponse { turn: self.describe_turn() })
     }
 
@@ -92,13 +102,16 @@ impl Thread {
         TurnStartResponse { turn: self.describe_turn() }
     }
 
-    pub(crate) fn steer(&mut self, params: TurnSteerParams) -> Result<TurnSteerResponse, Error> {
+    pub(crate) fn steer(&mut self, params: TurnSteerParams, images: Vec<Image>) -> Result<TurnSteerResponse, Error> {
         self.expect_turn(&params.expected_turn_id, "steer")?;
         input::check(&params.input)?;
         if self.is_turn_ending() {
             return Err(Error::Refused("no active turn to steer".into()));
         }
-        self.turn.iter_mut().zip([params.input]).for_each(|(turn, input)| turn.inputs.push(input));
+        self.turn
+            .iter_mut()
+            .zip([Input { content: params.input, images }])
+            .for_each(|(turn, input)| turn.inputs.push(input));
         Ok(TurnSteerResponse { turn_id: params.expected_turn_id })
     }
 

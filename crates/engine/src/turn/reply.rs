@@ -34,6 +34,11 @@ impl Thread {
                     has_dropped_reasoning = true;
                     self.log.record(Record::ReasoningDropped {});
                 }
+                // Otherwise every later request of the thread would fail too.
+                Err(error) if error.kind == ErrorKind::ImageRejected && self.log.memory().history.has_images() => {
+                    self.log.warn(self.secrets.mask(format!("The model goes on without its images: {error}")));
+                    self.log.record(Record::ImagesDropped {});
+                }
                 Err(error) if error.kind == ErrorKind::Overflow => {
                     let history = &self.log.memory().history;
                     if !history.has_replies() {
@@ -56,6 +61,8 @@ impl Thread {
             cache_key: &self.log.thread_id,
             // Some models have nothing to add once their calls have run.
             may_be_empty: memory.history.ends_with_result(),
+            format: None,
+            search: self.setup.config.web_search.as_ref(),
         };
         self.setup.client.ask(&self.setup.model, &request)
     }
@@ -122,6 +129,10 @@ impl Thread {
         let phase = if has_calls || reply.ending != Ending::Finished { Phase::Commentary } else { Phase::FinalAnswer };
         let mut earlier = self.turn.as_mut().map(|turn| std::mem::take(&mut turn.unfinished_text)).unwrap_or_default();
         for (index, block) in reply.message.blocks.iter().enumerate() {
+            if let Block::Search(search) = block {
+                let id = self.log.memory().numbered_id("search");
+                self.log.add_item(&self.scope, &id, Detail::WebSearch(search.clone()));
+            }
             let (Block::Reasoning(text) | Block::Text(text)) = block else { continue };
             if text.trim().is_empty() {
                 continue;

@@ -22,6 +22,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::rc::Rc;
+use std::time::Duration;
 
 use sandbox::Hooks;
 use tokio::io::{AsyncWriteExt, BufReader, BufWriter};
@@ -39,6 +40,9 @@ use crate::work::{self, Work};
 use crate::{CommandEvent, Control, Hello, Patch, Welcome, WriteError, frame};
 
 const HOOKS: Hooks = Hooks { work: work::run, proxy_variables: proxy::variables };
+/// What only a call needs waits this long for one. So the first request goes out undisturbed, and a turn that is over
+/// by then has started no login shell only to cut it off.
+const HEAD_START: Duration = Duration::from_millis(25);
 
 /// A report, and a token that is dropped once the report has been written.
 type Outgoing = (Report, Option<Rc<()>>);
@@ -96,7 +100,7 @@ async fn run(workspace: Workspace, input: OwnedFd, output: OwnedFd) -> io::Resul
     let mut tasks = Tasks::default();
     let closing = loop {
         let order = tokio::select! {
-            order = frame::read::<Order>(&mut link) => order.ok(),
+            order = frame::read::<Order>(&mut link, tasks.patience) => order.ok(),
             _ = terminate.recv() => None,
             _ = hang_up.recv() => None,
         };
@@ -131,6 +135,8 @@ async fn write_reports(link: pipe::Sender, mut queue: UnboundedReceiver<Outgoing
 
 #[derive(Default)]
 struct Tasks {
+    /// How long the agent may be silent, once it has sent a pulse.
+    patience: Option<Duration>,
     commands: HashMap<u64, UnboundedSender<Control>>,
     /// These run to their end, so that no patch is left half applied.
     awaited: JoinSet<()>,
@@ -142,7 +148,20 @@ impl Tasks {
         while self.awaited.try_join_next().or_else(|| self.abandoned.try_join_next()).is_some() {}
         let front = Rc::clone(front);
         match order {
-            Order::Prepare => drop(self.abandoned.spawn_local(async move { _ = front.prepared().await })),
+            Order::Pulse if self.patience.replace(frame::EXECUTORS_PATIENCE).is_some() => {}
+            Order::Pulse => {
+                self.abandoned.spawn_local(async move {
+                    let mut pulse = frame::pulse();
+                    loop {
+                        pulse.tick().await;
+                        front.report(Report::Pulse);
+                    }
+                });
+            }
+            Order::Prepare => drop(self.abandoned.spawn_local(async move {
+                tokio::time::sleep(HEAD_START).await;
+                front.prepared().await;
+            })),
             Order::KeepAllOutput => front.keeps_all_output.set(true),
             Order::OpenCheckpoint(turn) => drop(self.abandoned.spawn_local(Checkpoints::begin(front, &turn))),
             Order::Spawn(id, spawn) => {
@@ -188,8 +207,13 @@ impl Front {
         match question {
             Question::Patch(patch) => self.patch(patch).await,
             Question::Checkpoint(request) => self.answer_checkpoint(request).await,
+            Question::Image(path) => self.read(Work::Image(path)).await,
             Question::Close => Ok("null".into()),
         }
+    }
+
+    async fn read(&self, work: Work) -> work::Outcome {
+        self.workspace.jobs.call(&work, self.workspace.policy.rules_for_reading()).await
     }
 
     async fn patch(&self, patch: Patch) -> work::Outcome {

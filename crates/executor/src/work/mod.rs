@@ -2,6 +2,7 @@
 
 mod edit;
 pub(crate) mod entry;
+mod image;
 mod survey;
 pub(crate) mod transaction;
 
@@ -24,6 +25,7 @@ pub(crate) enum Work {
     },
     Patch(Patch, Option<PatchLog>),
     Checkpoint(checkpoint::Task),
+    Image(PathBuf),
     Fingerprint {
         paths: Vec<PathBuf>,
         salt: u64,
@@ -49,6 +51,7 @@ fn perform(input: &[u8], rules: &Rules) -> Result<String> {
     Ok(match postcard::from_bytes(input)? {
         Work::Survey { cwd, documents } => serde_json::to_string(&survey::survey(&cwd, &documents, rules))?,
         Work::Patch(patch, log) => serde_json::to_string(&edit::apply(&patch, rules, log)?)?,
+        Work::Image(path) => serde_json::to_string(&image::read(path, rules)?)?,
         Work::Checkpoint(task) => checkpoint::perform(task)?,
         Work::Fingerprint { paths, salt } => serde_json::to_string(&fingerprint::take(&paths, salt))?,
         Work::Restore(entries) => serde_json::to_string(&entry::restore(&entries)?)?,

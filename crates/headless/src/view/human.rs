@@ -149,8 +149,12 @@ impl Human {
         self.spinner.iter_mut().for_each(Spinner::forget);
         match &item.detail {
             Detail::UserMessage { content } => {
-                for UserInput::Text { text, .. } in content {
-                    self.lines.quote("> ", text, PROMPT_LINES, |_| CYAN);
+                for part in content {
+                    match part {
+                        UserInput::Text { text, .. } => _ = self.lines.quote("> ", text, PROMPT_LINES, |_| CYAN),
+                        UserInput::LocalImage { path, .. } => _ = self.lines.add(CYAN, "image: ", &self.relative(path)),
+                        _ => {}
+                    }
                 }
             }
             Detail::AgentMessage(message) if message.abandoned => {}
@@ -162,6 +166,10 @@ impl Human {
             Detail::Reasoning { summary } => _ = self.lines.add(DIM.italic(), "", &summary.join("\n")),
             Detail::CommandExecution(command) => self.command(&item.id, command),
             Detail::FileChange(patch) => self.patch(patch),
+            Detail::ImageView { path } => _ = self.lines.add(BOLD, "viewed ", &self.relative(path)),
+            Detail::WebSearch(search) => _ = self.lines.add(BOLD, "searched ", &search.query),
+            Detail::EnteredReviewMode { review } => _ = self.lines.add(CYAN, "review: ", review),
+            Detail::ExitedReviewMode { .. } => {}
             Detail::ContextCompaction {} => _ = self.lines.add(DIM, "", "context compaction"),
             Detail::DynamicToolCall(_) => {}
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use protocol::{
     ChangeKind, Detail, Item, ItemStatus, Notification, PathChange, PlanStep, StepStatus, ThreadOpened, TokenCounts,
+    WebAction,
 };
 use serde_json::{Value, json};
 
@@ -43,7 +44,7 @@ impl View for Json {
     fn conclude(&mut self, console: &mut Console, tally: &Tally) {
         // Only a run that gave up on its server has any.
         for (number, item) in mem::take(&mut self.running) {
-            if let Some(mut fields) = fields(&item.detail) {
+            if let Some(mut fields) = fields(&item) {
                 fields["status"] = status(ItemStatus::Failed).into();
                 print_item(console, "item.completed", number, fields);
             }
@@ -74,8 +75,8 @@ pub(crate) fn usage_fields(usage: TokenCounts) -> Value {
 
 impl Json {
     fn start(&mut self, console: &mut Console, item: &Arc<Item>) {
-        if matches!(item.detail, Detail::CommandExecution(_) | Detail::FileChange(_))
-            && let Some(fields) = fields(&item.detail)
+        if matches!(item.detail, Detail::CommandExecution(_) | Detail::FileChange(_) | Detail::WebSearch(_))
+            && let Some(fields) = fields(item)
         {
             let number = self.number();
             self.running.push((number, item.clone()));
@@ -84,7 +85,7 @@ impl Json {
     }
 
     fn complete(&mut self, console: &mut Console, item: &Item) {
-        let Some(fields) = fields(&item.detail) else { return };
+        let Some(fields) = fields(item) else { return };
         let number = match self.running.iter().position(|(_, started)| started.id == item.id) {
             Some(place) => self.running.remove(place).0,
             None => self.number(),
@@ -115,8 +116,8 @@ impl Json {
 }
 
 /// All but the id, or nothing for an item that is not shown.
-fn fields(detail: &Detail) -> Option<Value> {
-    Some(match detail {
+fn fields(item: &Item) -> Option<Value> {
+    Some(match &item.detail {
         Detail::AgentMessage(message) if !message.abandoned => json!({"type": "agent_message", "text": message.text}),
         Detail::Reasoning { summary } if summary.iter().any(|part| !part.trim().is_empty()) => {
             json!({"type": "reasoning", "text": summary.join("\n")})
@@ -134,7 +135,20 @@ fn fields(detail: &Detail) -> Option<Value> {
             let changes: Value = changes.into_iter().map(change).collect();
             json!({"type": "file_change", "changes": changes, "status": status(patch.status)})
         }
+        Detail::WebSearch(search) => {
+            let action = match &search.action {
+                WebAction::OpenPage { url } => json!({"type": "open_page", "url": url}),
+                WebAction::FindInPage { url, pattern } => {
+                    json!({"type": "find_in_page", "url": url, "pattern": pattern})
+                }
+                action => json!(action),
+            };
+            json!({"type": "web_search", "call_id": item.id, "query": search.query, "action": action})
+        }
         Detail::UserMessage { .. }
+        | Detail::ImageView { .. }
+        | Detail::EnteredReviewMode { .. }
+        | Detail::ExitedReviewMode { .. }
         | Detail::AgentMessage(_)
         | Detail::Reasoning { .. }
         | Detail::DynamicToolCall(_)

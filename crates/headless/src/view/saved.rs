@@ -43,7 +43,10 @@ pub(crate) fn transcript(thread: &Thread) -> String {
             match &item.detail {
                 // In full, since the reader may not be who wrote it.
                 Detail::UserMessage { content } => {
-                    content.iter().for_each(|UserInput::Text { text, .. }| _ = human.lines.add(CYAN, "> ", text));
+                    content
+                        .iter()
+                        .filter_map(UserInput::as_text)
+                        .for_each(|text| _ = human.lines.add(CYAN, "> ", text));
                 }
                 _ => human.complete(item),
             }

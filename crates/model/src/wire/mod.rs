@@ -3,6 +3,7 @@
 mod chat;
 mod messages;
 mod responses;
+mod strict;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::{Call, Delta, Entry, Error, ErrorKind, Message, Model, Origin, Reply, Request, Wire};
+use crate::{Call, Delta, Entry, Error, ErrorKind, Image, Message, Model, Origin, Reply, Request, Wire};
 
 pub(crate) struct Encoder<'a> {
     pub(crate) model: &'a Model,
@@ -24,7 +25,7 @@ pub(crate) struct Encoder<'a> {
 
 /// An entry of the history, as it is to be sent this time.
 enum Step<'a> {
-    User(&'a str),
+    User(&'a str, &'a [Image]),
     /// A reply that goes back to the model that made it.
     Echoed(&'a [Box<RawValue>]),
     /// Any other reply: its texts and calls, and nothing opaque.
@@ -35,6 +36,7 @@ enum Step<'a> {
     Result {
         call_id: Cow<'a, str>,
         text: &'a str,
+        images: &'a [Image],
         failed: bool,
         freeform: bool,
     },
@@ -60,7 +62,7 @@ impl<'a> Encoder<'a> {
         // The calls of the latest reply that have no result yet, each with the id under which it was sent.
         let mut open: VecDeque<(Cow<str>, bool)> = VecDeque::new();
         self.request.history.iter().enumerate().map(move |(position, entry)| match entry {
-            Entry::User { text } => Step::User(text),
+            Entry::User { text, images } => Step::User(text, images),
             Entry::Assistant(message @ Message { verbatim: Some(verbatim), .. }) if verbatim.origin == *self.origin => {
                 open = message.calls().map(|call| (Cow::from(&call.id), call.freeform)).collect();
                 Step::Echoed(&verbatim.items)
@@ -76,9 +78,9 @@ impl<'a> Encoder<'a> {
                 open = calls.iter().map(|call| (Cow::from(call.id.clone()), false)).collect();
                 Step::Rebuilt { texts: message.texts().collect(), calls }
             }
-            Entry::Result { call_id, text, failed } => {
+            Entry::Result { call_id, text, images, failed } => {
                 let (call_id, freeform) = open.pop_front().unwrap_or((call_id.into(), false));
-                Step::Result { call_id, text, failed: *failed, freeform }
+                Step::Result { call_id, text, images, failed: *failed, freeform }
             }
         })
     }
@@ -91,6 +93,26 @@ enum Piece<'a, T> {
     Ours(T),
     Built(Value),
     Verbatim(&'a RawValue),
+}
+
+/// Plain text where that will do, for some servers take nothing else.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Mixed<'a, P> {
+    Text(&'a str),
+    Parts(Vec<P>),
+}
+
+impl<'a, P> Mixed<'a, P> {
+    fn new(text: &'a str, images: &'a [Image], parts: fn(&'a str, &'a [Image]) -> Vec<P>) -> Self {
+        if images.is_empty() { Self::Text(text) } else { Self::Parts(parts(text, images)) }
+    }
+}
+
+/// Providers reject a blank text beside an image.
+fn parts<'a, P>(text: &'a str, images: &'a [Image], of_text: fn(&'a str) -> P, of_image: fn(&'a Image) -> P) -> Vec<P> {
+    let text = (images.is_empty() || !text.trim().is_empty()).then(|| of_text(text));
+    text.into_iter().chain(images.iter().map(of_image)).collect()
 }
 
 /// `settings` without its nulls, for providers reject fields that they would rather not have been sent.

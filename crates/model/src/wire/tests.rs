@@ -28,14 +28,13 @@ fn assemble(wire: Wire, events: &str) -> Result<(Reply, Vec<Delta>), Error> {
 
 /// The request that follows a reply, as text.
 fn next_request(wire: Wire, model: &Model, message: &Message) -> String {
-    let results =
-        message.calls().map(|call| Entry::Result { call_id: call.id.clone(), text: "out".into(), failed: false });
-    let user = |text: &str| Entry::User { text: text.into() };
+    let results = message.calls().map(|call| Entry::result(call.id.clone(), "out", false));
+    let user = |text: &str| Entry::user(text);
     let history: Vec<_> =
         [user("context"), user("task"), Entry::Assistant(message.clone())].into_iter().chain(results).collect();
     let tools = [Tool { name: "t".into(), description: "d".into(), parameters: json!({}), grammar: Some("g".into()) }];
     let request =
-        Request { instructions: "system", tools: &tools, history: &history, cache_key: "key", may_be_empty: false };
+        Request { instructions: "system", tools: &tools, history: &history, cache_key: "key", ..Request::default() };
     let body = Encoder { model, request: &request, origin: &origin(wire, &model.name), freeform: false }.encode();
     String::from_utf8(body.unwrap()).unwrap()
 }

@@ -49,7 +49,7 @@ impl Talk {
     fn new(wire: Wire, replies: impl IntoIterator<Item = testkit::Reply>) -> Self {
         let scripted = testkit::Model::http();
         scripted.play(replies);
-        let history = vec![Entry::User { text: "go".into() }];
+        let history = vec![Entry::user("go")];
         Self { provider: provider(wire, &scripted.url), scripted, history, may_be_empty: false }
     }
 
@@ -62,7 +62,14 @@ impl Talk {
             |name: &str, grammar| Tool { name: name.into(), description: "d".into(), parameters: json!({}), grammar };
         let tools = &[tool("exec_command", None), tool("apply_patch", Some("start: /.*/".into()))];
         let Self { ref history, may_be_empty, .. } = *self;
-        let request = Request { instructions: "Be brief.", tools, history, cache_key: "thread", may_be_empty };
+        let request = Request {
+            instructions: "Be brief.",
+            tools,
+            history,
+            cache_key: "thread",
+            may_be_empty,
+            ..Request::default()
+        };
         client.ask(&Model { name: "gpt-5.5".into(), ..Model::default() }, &request).unwrap()
     }
 

@@ -40,7 +40,7 @@ async fn calls_and_reasoning_go_back_with_the_results() {
         talk.ask().await;
         assert!(!talk.scripted.latest().well_formed(), "{wire:?}: calls without results passed");
         for (call, text) in message.calls().zip(["session ID 7\n", "two", "three"]) {
-            talk.history.push(Entry::Result { call_id: call.id.clone(), text: text.into(), failed: false });
+            talk.history.push(Entry::result(call.id.clone(), text, false));
         }
         assert_eq!(talk.ask().await.text(), "done");
 

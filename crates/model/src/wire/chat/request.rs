@@ -1,10 +1,11 @@
 use std::borrow::Cow;
 
-use serde::Serialize;
+use protocol::ImageDetail;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::Tool;
-use crate::wire::{Encoder, Piece, PlainCall, Step, without_nulls};
+use crate::wire::{Encoder, Mixed, Piece, PlainCall, Step, parts, strict, without_nulls};
+use crate::{Format, Image, Tool};
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -12,53 +13,105 @@ struct Body<'a> {
     settings: Value,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Value>,
-    messages: Vec<Piece<'a, Text<'a>>>,
+    messages: Vec<Piece<'a, Message<'a>>>,
 }
 
 #[derive(Serialize)]
-struct Text<'a> {
+struct Message<'a> {
     role: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<Cow<'a, str>>,
-    content: Cow<'a, str>,
+    content: Content<'a>,
+}
+
+struct Content<'a> {
+    text: Cow<'a, str>,
+    images: Vec<Image>,
+}
+
+impl Serialize for Content<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Mixed::new(&self.text, &self.images, content).serialize(serializer)
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Part<'a> {
+    Text { text: &'a str },
+    ImageUrl { image_url: Image },
 }
 
 pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> {
     let Encoder { model, request, .. } = encoder;
     let cap = if model.is_recent_gpt() { "max_completion_tokens" } else { "max_tokens" };
-    let settings = without_nulls(json!({
+    let mut settings = without_nulls(json!({
         "model": model.name,
         "stream": true,
         "stream_options": {"include_usage": true},
         "reasoning_effort": model.reasoning_effort,
         cap: model.max_output_tokens,
     }));
-    let text = |role, tool_call_id, content| Piece::Ours(Text { role, tool_call_id, content: Cow::Borrowed(content) });
-    let mut messages = vec![text("system", None, request.instructions)];
-    for step in encoder.steps() {
-        match (step, messages.last_mut()) {
-            // Many chat templates reject two user messages in a row.
-            (Step::User(more), Some(Piece::Ours(Text { role: "user", content, .. }))) => {
-                content.to_mut().extend(["\n\n", more]);
-            }
-            (Step::User(content), _) => messages.push(text("user", None, content)),
-            (Step::Echoed(items), _) => messages.extend(items.iter().map(|item| Piece::Verbatim(item))),
-            (Step::Rebuilt { texts, calls }, _) => messages.push(Piece::Built(rebuild(&model.name, &texts, calls))),
-            (Step::Result { call_id, text: content, .. }, _) => messages.push(text("tool", Some(call_id), content)),
+    // Local servers enforce a schema as a grammar over the whole reply, which would block every call.
+    if let Some(Format { schema, .. }) = request.format.filter(|format| format.is_answer_due) {
+        let format = json!({"name": "answer", "strict": strict::suits_openai(schema), "schema": schema});
+        settings["response_format"] = json!({"type": "json_schema", "json_schema": format});
+        if !request.tools.is_empty() {
+            settings["tool_choice"] = "none".into();
         }
     }
+    let mut messages = messages(encoder);
     if model.is_claude() {
         // Behind a gateway, Claude still caches only where it is asked to.
         for index in [0, messages.len() - 1] {
             if let Piece::Ours(message) = &messages[index] {
                 let mut marked = serde_json::to_value(message)?;
-                marked["content"] =
-                    json!([{"type": "text", "text": message.content, "cache_control": {"type": "ephemeral"}}]);
+                marked["content"] = serde_json::to_value(content(&message.content.text, &message.content.images))?;
+                marked["content"][0]["cache_control"] = json!({"type": "ephemeral"});
                 messages[index] = Piece::Built(marked);
             }
         }
     }
     serde_json::to_vec(&Body { settings, tools: request.tools.iter().map(declare).collect(), messages })
+}
+
+fn messages<'a>(encoder: &Encoder<'a>) -> Vec<Piece<'a, Message<'a>>> {
+    let message = |role, tool_call_id, text: &'a str, images| {
+        Piece::Ours(Message { role, tool_call_id, content: Content { text: text.into(), images } })
+    };
+    let mut messages = vec![message("system", None, encoder.request.instructions, Vec::new())];
+    let (mut steps, mut returned) = (encoder.steps().peekable(), Vec::new());
+    while let Some(step) = steps.next() {
+        match (step, messages.last_mut()) {
+            // Many chat templates reject two user messages in a row.
+            (Step::User(text, images), Some(Piece::Ours(Message { role: "user", content, .. }))) => {
+                content.text.to_mut().extend(["\n\n", text]);
+                content.images.extend_from_slice(images);
+            }
+            (Step::User(text, images), _) => messages.push(message("user", None, text, images.into())),
+            (Step::Echoed(items), _) => messages.extend(items.iter().map(|item| Piece::Verbatim(item))),
+            (Step::Rebuilt { texts, calls }, _) => {
+                messages.push(Piece::Built(rebuild(&encoder.model.name, &texts, calls)))
+            }
+            (Step::Result { call_id, text, images, .. }, _) => {
+                messages.push(message("tool", Some(call_id), text, Vec::new()));
+                returned.extend_from_slice(images);
+            }
+        }
+        // A result takes only text, and nothing may come between the results of one reply.
+        if !returned.is_empty() && !matches!(steps.peek(), Some(Step::Result { .. })) {
+            messages.push(message("user", None, "The images that your calls returned.", std::mem::take(&mut returned)));
+        }
+    }
+    messages
+}
+
+fn content<'a>(text: &'a str, images: &'a [Image]) -> Vec<Part<'a>> {
+    let image = |image: &Image| {
+        let detail = image.detail.map(|it| if it == ImageDetail::Original { ImageDetail::High } else { it });
+        Part::ImageUrl { image_url: Image { detail, ..image.clone() } }
+    };
+    parts(text, images, |text| Part::Text { text }, image)
 }
 
 fn rebuild(model: &str, texts: &[&str], calls: Vec<PlainCall>) -> Value {

@@ -1,5 +1,6 @@
 use std::collections::VecDeque;
 
+use protocol::WebAction;
 use serde_json::{Map, Value, json};
 
 use crate::wire::{Assembler, Flow, call_id, count, object, parse, string, verbatim};
@@ -15,6 +16,8 @@ pub(in crate::wire) struct Assembly {
 /// A block as it started, with its deltas applied. Fields that we do not know stay as they came.
 struct PartialBlock {
     index: Value,
+    /// Among the reply's blocks. Texts in a row share one, for citations cut a message into many.
+    place: usize,
     content: Value,
     input: String,
 }
@@ -26,13 +29,17 @@ impl Assembler for Assembly {
             "message_start" => self.update_usage(&event["message"]["usage"]),
             "content_block_start" if event["content_block"].is_object() => {
                 let (index, content) = (event["index"].clone(), event["content_block"].clone());
-                self.blocks.push(PartialBlock { index, content, input: String::new() });
+                let is_text = |content: &Value| content["type"] == "text";
+                let after =
+                    |last: &PartialBlock| last.place + usize::from(!is_text(&last.content) || !is_text(&content));
+                let place = self.blocks.last().map_or(0, after);
+                self.blocks.push(PartialBlock { index, place, content, input: String::new() });
             }
             "content_block_delta" => {
                 let index = self.blocks.iter().rposition(|block| block.index == event["index"]);
                 let index =
                     index.ok_or_else(|| Error::transient("the reply has a delta for a block that never began"))?;
-                deltas.extend(self.blocks[index].grow(index, &event["delta"]));
+                deltas.extend(self.blocks[index].grow(&event["delta"]));
             }
             "message_delta" => {
                 self.stop = event["delta"].clone();
@@ -71,6 +78,12 @@ impl Assembler for Assembly {
                     (content["id"], content["input"]) = (json!(id), object(&input));
                     Block::Call(Call { id, name: string(&content["name"]).to_owned(), input, freeform: false })
                 }
+                "server_tool_use" => {
+                    if !input.is_empty() {
+                        content["input"] = object(&input);
+                    }
+                    Block::Search(WebAction::Search { query: string(&content["input"]["query"]).to_owned() }.into())
+                }
                 // Redacted thinking and unknown blocks have nothing to show, but keep their place.
                 _ => Block::Reasoning(string(&content["thinking"]).to_owned()),
             };
@@ -78,7 +91,10 @@ impl Assembler for Assembly {
             if !matches!(&block, Block::Text(text) if text.trim().is_empty()) {
                 items.push(verbatim(&content.to_string())?);
             }
-            blocks.push(block);
+            match (blocks.last_mut(), block) {
+                (Some(Block::Text(text)), Block::Text(more)) => text.push_str(&more),
+                (_, block) => blocks.push(block),
+            }
         }
         let counts = Value::Object(self.usage);
         let cache_read = count(&counts["cache_read_input_tokens"]);
@@ -103,17 +119,21 @@ impl Assembly {
 }
 
 impl PartialBlock {
-    fn grow(&mut self, index: usize, delta: &Value) -> Option<Delta> {
+    fn grow(&mut self, delta: &Value) -> Option<Delta> {
         match string(&delta["type"]).strip_suffix("_delta")? {
             "input_json" => self.input += string(&delta["partial_json"]),
             "signature" => self.content["signature"] = delta["signature"].clone(),
+            "citations" => match &mut self.content["citations"] {
+                Value::Array(citations) => citations.push(delta["citation"].clone()),
+                absent => *absent = json!([delta["citation"]]),
+            },
             key @ ("text" | "thinking") => {
                 let text = string(&delta[key]).to_owned();
                 match &mut self.content[key] {
                     Value::String(whole) => whole.push_str(&text),
                     absent => *absent = text.as_str().into(),
                 }
-                return Some(Delta { index, is_reasoning: key == "thinking", text });
+                return Some(Delta { index: self.place, is_reasoning: key == "thinking", text });
             }
             _ => {}
         }

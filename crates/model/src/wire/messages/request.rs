@@ -3,8 +3,8 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::wire::{Encoder, Piece, Step, without_nulls};
-use crate::{Model, Tool};
+use crate::wire::{Encoder, Mixed, Piece, Step, parts, strict, without_nulls};
+use crate::{Image, Model, Search, Tool, Wire};
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -25,7 +25,15 @@ struct Turn<'a> {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Content<'a> {
     Text { text: &'a str },
-    ToolResult { tool_use_id: Cow<'a, str>, content: &'a str, is_error: bool },
+    Image { source: Source<'a> },
+    ToolResult { tool_use_id: Cow<'a, str>, content: Mixed<'a, Content<'a>>, is_error: bool },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "base64")]
+struct Source<'a> {
+    media_type: &'a str,
+    data: &'a str,
 }
 
 pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> {
@@ -37,7 +45,7 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
     };
     for step in encoder.steps() {
         match step {
-            Step::User(text) => add("user", Piece::Ours(Content::Text { text })),
+            Step::User(text, images) => content(text, images).into_iter().for_each(|it| add("user", Piece::Ours(it))),
             Step::Echoed(items) => items.iter().for_each(|item| add("assistant", Piece::Verbatim(item))),
             Step::Rebuilt { texts, calls } => {
                 texts.into_iter().for_each(|text| add("assistant", Piece::Ours(Content::Text { text })));
@@ -46,8 +54,9 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
                     add("assistant", Piece::Built(block));
                 }
             }
-            Step::Result { call_id, text, failed, .. } => {
-                add("user", Piece::Ours(Content::ToolResult { tool_use_id: call_id, content: text, is_error: failed }));
+            Step::Result { call_id, text, images, failed, .. } => {
+                let content = Mixed::new(text, images, content);
+                add("user", Piece::Ours(Content::ToolResult { tool_use_id: call_id, content, is_error: failed }));
             }
         }
     }
@@ -58,8 +67,25 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
         }
     }
     let system = [cache_mark(&Content::Text { text: request.instructions })?];
-    let tools = request.tools.iter().map(declare).collect();
-    serde_json::to_vec(&Body { settings: settings(model), tools, system, messages })
+    let search = request.search.filter(|it| it.works_on(Wire::Messages)).map(search);
+    let tools = request.tools.iter().map(declare).chain(search).collect();
+    let mut settings = settings(model);
+    if let Some(format) = request.format.filter(|format| strict::suits_anthropic(format.schema)) {
+        settings["output_config"]["format"] = json!({"type": "json_schema", "schema": format.schema});
+    }
+    serde_json::to_vec(&Body { settings, tools, system, messages })
+}
+
+fn content<'a>(text: &'a str, images: &'a [Image]) -> Vec<Content<'a>> {
+    let image = |image: &'a Image| {
+        let (media_type, data) = image.url.trim_start_matches("data:").split_once(";base64,").unwrap_or_default();
+        Content::Image { source: Source { media_type, data } }
+    };
+    parts(text, images, |text| Content::Text { text }, image)
+}
+
+fn search(Search { allowed_domains, .. }: &Search) -> Value {
+    without_nulls(json!({"type": "web_search_20250305", "name": "web_search", "allowed_domains": allowed_domains}))
 }
 
 fn cache_mark(block: &impl Serialize) -> serde_json::Result<Value> {

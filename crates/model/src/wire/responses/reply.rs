@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
+use protocol::{WebAction, WebSearch};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -132,6 +133,19 @@ fn block(item: &Value) -> Option<Block> {
         "reasoning" => Block::Reasoning([texts(&item["summary"]), texts(&item["content"])].concat().join("\n")),
         "function_call" => call(&item["arguments"], false),
         "custom_tool_call" => call(&item["input"], true),
+        "web_search_call" => Block::Search(search(&item["action"])),
         _ => return None,
+    })
+}
+
+fn search(action: &Value) -> WebSearch {
+    let field = |name| string(&action[name]).to_owned();
+    WebSearch::from(match string(&action["type"]) {
+        "search" => {
+            WebAction::Search { query: action["query"].as_str().unwrap_or(string(&action["queries"][0])).into() }
+        }
+        "open_page" => WebAction::OpenPage { url: field("url") },
+        "find_in_page" => WebAction::FindInPage { url: field("url"), pattern: field("pattern") },
+        _ => WebAction::Other,
     })
 }

@@ -1,10 +1,11 @@
 use std::borrow::Cow;
 
+use protocol::ImageDetail;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::Tool;
-use crate::wire::{Encoder, Piece, Step, without_nulls};
+use crate::wire::{Encoder, Mixed, Piece, Step, parts, strict, without_nulls};
+use crate::{Format, Image, Search, Tool};
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -18,15 +19,16 @@ struct Body<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Item<'a> {
-    Message { role: &'a str, content: [Part<'a>; 1] },
-    FunctionCallOutput { call_id: Cow<'a, str>, output: &'a str },
-    CustomToolCallOutput { call_id: Cow<'a, str>, output: &'a str },
+    Message { role: &'a str, content: Vec<Part<'a>> },
+    FunctionCallOutput { call_id: Cow<'a, str>, output: Mixed<'a, Part<'a>> },
+    CustomToolCallOutput { call_id: Cow<'a, str>, output: Mixed<'a, Part<'a>> },
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Part<'a> {
     InputText { text: &'a str },
+    InputImage { image_url: &'a str, detail: ImageDetail },
     OutputText { text: &'a str },
 }
 
@@ -34,7 +36,7 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
     let Encoder { model, request, .. } = encoder;
     // Some of these models do not reason unless they are told to.
     let effort = model.reasoning_effort.as_deref().or(model.is_recent_gpt().then_some("medium"));
-    let settings = without_nulls(json!({
+    let mut settings = without_nulls(json!({
         "model": model.name,
         "stream": true,
         "store": false,
@@ -44,14 +46,18 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
         "text": {"verbosity": model.verbosity},
         "max_output_tokens": model.max_output_tokens,
     }));
-    let message = |role, part| Piece::Ours(Item::Message { role, content: [part] });
+    if let Some(Format { schema, .. }) = request.format.filter(|format| strict::is_for_object(format.schema)) {
+        settings["text"]["format"] =
+            json!({"type": "json_schema", "name": "answer", "strict": strict::suits_openai(schema), "schema": schema});
+    }
+    let message = |role, content| Piece::Ours(Item::Message { role, content });
     let mut input = Vec::new();
     for step in encoder.steps() {
         match step {
-            Step::User(text) => input.push(message("user", Part::InputText { text })),
+            Step::User(text, images) => input.push(message("user", content(text, images))),
             Step::Echoed(items) => input.extend(items.iter().map(|item| Piece::Verbatim(item))),
             Step::Rebuilt { texts, calls } => {
-                input.extend(texts.into_iter().map(|text| message("assistant", Part::OutputText { text })));
+                input.extend(texts.into_iter().map(|text| message("assistant", vec![Part::OutputText { text }])));
                 input.extend(calls.into_iter().map(|call| {
                     let arguments = call.arguments.to_string();
                     Piece::Built(
@@ -59,14 +65,28 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
                     )
                 }));
             }
-            Step::Result { call_id, text: output, freeform, .. } => input.push(Piece::Ours(match freeform {
-                true => Item::CustomToolCallOutput { call_id, output },
-                false => Item::FunctionCallOutput { call_id, output },
-            })),
+            Step::Result { call_id, text, images, freeform, .. } => {
+                let output = Mixed::new(text, images, content);
+                input.push(Piece::Ours(match freeform {
+                    true => Item::CustomToolCallOutput { call_id, output },
+                    false => Item::FunctionCallOutput { call_id, output },
+                }));
+            }
         }
     }
-    let tools = request.tools.iter().map(|tool| declare(tool, encoder.freeform)).collect();
+    let tools =
+        request.tools.iter().map(|tool| declare(tool, encoder.freeform)).chain(request.search.map(search)).collect();
     serde_json::to_vec(&Body { settings, instructions: request.instructions, tools, input })
+}
+
+fn content<'a>(text: &'a str, images: &'a [Image]) -> Vec<Part<'a>> {
+    let image = |it: &'a Image| Part::InputImage { image_url: &it.url, detail: it.detail.unwrap_or(ImageDetail::Auto) };
+    parts(text, images, |text| Part::InputText { text }, image)
+}
+
+fn search(Search { is_live, allowed_domains }: &Search) -> Value {
+    let filters = json!({"allowed_domains": allowed_domains});
+    without_nulls(json!({"type": "web_search", "external_web_access": is_live, "filters": filters}))
 }
 
 fn declare(Tool { name, description, parameters, grammar }: &Tool, freeform: bool) -> Value {
