@@ -164,7 +164,7 @@ fn start(key: &Located, rule: &Rule, stack: &Stack, sources: &Sources) -> Result
             let problem = format!("{other:?} is not absolute. Make it so, or move it under \":workspace_roots\".");
             return Err(stack.error(key.span(), problem));
         }
-        _ => Some(stack.path(key)?),
+        _ => Some(stack.workspace_path(key)?),
     })
 }
 
@@ -201,7 +201,7 @@ fn add_rule(
 
 /// The paths whose last word is yes.
 fn switched_on<'a>(entries: impl Iterator<Item = (&'a Located, bool)>, stack: &Stack) -> Result<Vec<PathBuf>, Error> {
-    let entries = entries.map(|(path, is_on)| Ok((stack.path(path)?, is_on)));
+    let entries = entries.map(|(path, is_on)| Ok((stack.workspace_path(path)?, is_on)));
     let entries: BTreeMap<_, _> = entries.collect::<Result<_, Error>>()?;
     Ok(entries.into_iter().filter_map(|(path, is_on)| is_on.then_some(path)).collect())
 }

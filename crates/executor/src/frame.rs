@@ -1,16 +1,22 @@
 //! Messages on the link: a line of greeting from the executor, and then frames that start with their length.
 
 use std::io::{self, Read};
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt};
+use tokio::time::{Interval, MissedTickBehavior};
 
 const GREETING: &str = "windlass executor ";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const FRAME_LIMIT: usize = 128 << 20;
 /// For what a login prints before the greeting.
 const BANNER_LIMIT: u64 = 1 << 20;
+const PULSE: Duration = Duration::from_secs(2);
+/// The shorter of the two, so that a lost executor has ended its processes before the agent starts another.
+pub(crate) const EXECUTORS_PATIENCE: Duration = Duration::from_secs(15);
+pub(crate) const AGENTS_PATIENCE: Duration = Duration::from_secs(20);
 
 pub(crate) fn greeting() -> String {
     format!("\n{GREETING}{VERSION}\n")
@@ -39,10 +45,34 @@ pub(crate) fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
     Ok(frame)
 }
 
-pub(crate) async fn read<T: DeserializeOwned>(link: &mut (impl AsyncRead + Unpin)) -> io::Result<T> {
-    let mut body = vec![0; checked(link.read_u32_le().await? as usize)?];
-    link.read_exact(&mut body).await?;
+pub(crate) fn pulse() -> Interval {
+    let mut pulse = tokio::time::interval(PULSE);
+    pulse.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    pulse
+}
+
+/// `patience` is for each byte, so that a large frame on a slow link is no silence.
+pub(crate) async fn read<T: DeserializeOwned>(
+    link: &mut (impl AsyncRead + Unpin),
+    patience: Option<Duration>,
+) -> io::Result<T> {
+    let mut length = [0; 4];
+    fill(link, &mut length, patience).await?;
+    let mut body = vec![0; checked(u32::from_le_bytes(length) as usize)?];
+    fill(link, &mut body, patience).await?;
     decode(&body)
+}
+
+async fn fill(link: &mut (impl AsyncRead + Unpin), mut rest: &mut [u8], patience: Option<Duration>) -> io::Result<()> {
+    let Some(patience) = patience else { return link.read_exact(rest).await.map(drop) };
+    while !rest.is_empty() {
+        let silent = |_| io::Error::other(format!("it has been silent for {patience:?}"));
+        match tokio::time::timeout(patience, link.read(rest)).await.map_err(silent)?? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            count => rest = &mut rest[count..],
+        }
+    }
+    Ok(())
 }
 
 /// Reads no byte beyond the frame.

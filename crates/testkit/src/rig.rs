@@ -19,6 +19,9 @@ use crate::{Agent, Host, Model, Reply, Request, Run, Wire, processes};
 pub const KEY_VARIABLE: &str = "SCRIPTED_API_KEY";
 pub const API_KEY: &str = "sk-scripted-4f1c9a7e";
 const LANDLOCK_CAP: &str = "WINDLASS_MAX_LANDLOCK_ABI";
+/// Set it to run any suite with the executor behind a relay, as if on another machine.
+const OVER_LINK: &str = "RIG_OVER_LINK";
+const AGENT: &str = "RIG_AGENT";
 const NOBODY: u32 = 65534;
 
 pub struct Rig {
@@ -71,6 +74,10 @@ impl Rig {
         let rig = self.wire(Wire::Responses).env("HOME", home).env("WINDLASS_HOME", state).env(KEY_VARIABLE, API_KEY);
         let rig = rig.env("PATH", "/usr/local/bin:/usr/bin:/bin").env("SHELL", "/bin/bash").env("LANG", "C.UTF-8");
         rig.git(&["init", "--quiet", "--initial-branch=main"]);
+        if std::env::var_os(OVER_LINK).is_some() {
+            let link = format!("exec bash -c 'echo Welcome; exec \"${AGENT}\" executor > >(exec cat)'");
+            rig.configure(&format!("executor = {}", Value::from(link)));
+        }
         rig
     }
 
@@ -180,7 +187,7 @@ impl Rig {
     /// Any program, as this rig's user on its host: in the workspace, with no stdin, and with piped output.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.env).current_dir(&self.workspace);
+        command.env_clear().envs(&self.env).env(AGENT, &self.binary).current_dir(&self.workspace);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(user) = self.user {
             succeed(Command::new("chown").args(["-hR", &format!("{user}:{user}")]).arg(&self.root));

@@ -40,8 +40,8 @@ pub fn run(workspace: &Workspace) -> Result<ExitCode> {
     report.print()
 }
 
-fn hello(Config { permissions, environment, documents, .. }: Config, cwd: PathBuf) -> Hello {
-    Hello { cwd, permissions, environment, documents, ..Hello::default() }
+fn hello(Config { executor, permissions, environment, documents, .. }: Config, cwd: PathBuf) -> Hello {
+    Hello { link: executor, cwd, permissions, environment, documents, ..Hello::default() }
 }
 
 async fn greet(hello: &Hello) -> Result<Welcome, executor::Error> {

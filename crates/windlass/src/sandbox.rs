@@ -37,7 +37,7 @@ async fn confine(Sandbox { workspace, command }: &Sandbox) -> Result<u8> {
     config.secrets().iter().for_each(|secret| secrets.add(secret));
     let has_allowlist = matches!(config.permissions.network, Network::Allowlist { .. });
     let (permissions, environment) = (config.permissions, config.environment);
-    let hello = Hello { thread_id: "sandbox".into(), cwd, permissions, environment, ..Hello::default() };
+    let hello = Hello { link: config.executor, thread_id: "sandbox".into(), cwd, permissions, environment, ..Hello::default() };
 
     let (sender, news) = unbounded_channel();
     let (executor, welcome) = Link::open(&hello)?.ready(secrets, sender).await?;
