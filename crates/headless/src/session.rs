@@ -82,7 +82,10 @@ impl Session {
             self.call(ThreadSetNameParams { thread_id: thread_id.clone(), name }).await?;
         }
 
-        let Some(operation) = task.operation else { return Ok(()) };
+        let Some(operation) = task.operation else {
+            self.tally.has_ended = true;
+            return Ok(());
+        };
         let turn = match operation {
             Operation::Turn(mut params) => {
                 let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));

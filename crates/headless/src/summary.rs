@@ -20,7 +20,8 @@ pub(crate) fn summary(thread_id: Option<&str>, tally: &Tally) -> String {
         "exit_code": tally.exit_code(),
         "thread_id": thread_id,
         "usage": usage_fields(tally.usage),
-        "cost": tally.cost,
+        // Without the noise of adding binary fractions.
+        "cost": tally.cost.map(|cost| (cost * 1e9).round() / 1e9),
         "changed_files": tally.changed_files.iter().map(|path| path.to_string_lossy()).collect::<Value>(),
         "refusals": tally.refusals,
         "replayed": tally.is_replay,

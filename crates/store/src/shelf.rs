@@ -51,7 +51,12 @@ impl Shelf {
             ErrorKind::AlreadyExists => Error::Busy(id.into()),
             _ => Error::writing(&path)(cause),
         })?;
-        Journal::of(lock(file, id, &path)?, Some(path.clone())).inspect_err(|_| drop(fs::remove_file(&path)))
+        let file = lock(file, id, &path)?;
+        // Another run with the same id may have had the lock first.
+        if file.metadata().map_err(Error::reading(&path))?.len() > 0 {
+            return Err(Error::Busy(id.into()));
+        }
+        Journal::of(file, Some(path.clone())).inspect_err(|_| drop(fs::remove_file(&path)))
     }
 
     /// Becomes the writer of a journal that exists. This may block for a moment.

@@ -6,6 +6,8 @@ mod memory;
 mod record;
 mod replay;
 mod saved;
+#[cfg(test)]
+mod tests;
 mod turn_items;
 
 pub(crate) use history::BYTES_PER_TOKEN;
