@@ -41,7 +41,7 @@ fn wrong_usage_exits_2() {
         ("--json --events go", "--events"),
         ("-s all go", "workspace-write"),
         ("--yolo --approve-for-me go", "--approve-for-me"),
-        ("two words", "words"),
+        ("two words", "prompt in quotes"),
     ] {
         let args: Vec<_> = ["exec"].into_iter().chain(line.split(' ')).collect();
         assert_turned_away(&rig, rig.run(&args), 2, reason);

@@ -85,7 +85,8 @@ fn a_torn_or_garbled_line_anywhere_costs_only_itself() {
 fn a_write_that_fails_stops_the_turn_with_the_cause() {
     let rig = rig();
     let mut has_failed_in_a_turn = false;
-    for kilobytes in 1..20 {
+    // With less, the sandbox cannot start.
+    for kilobytes in 4..24 {
         let id = format!("{}{kilobytes:02}", &ID[..34]);
         rig.model.play([then(|request| sh(format!("seq {} 400", request.index)))]);
         let run = rig.shell(&format!("ulimit -f {kilobytes}; exec {:?} exec --json --thread-id {id} go", rig.binary));
