@@ -75,7 +75,7 @@ async fn run(script: impl AsyncFnOnce(Peer)) -> (u8, Vec<Value>) {
     let out = NamedTempFile::new().unwrap();
     let console = Console::open(out.reopen().unwrap(), tempfile::tempfile().unwrap()).unwrap();
     let session = Session::new(Client::new(to_peer, from_peer), console, view::new(Format::Json), None).unwrap();
-    let task = Task { operation: Some(Operation::Turn(TurnStartParams::default())), ..Task::default() };
+    let task = Task { operation: Some(Operation::Turn(Box::<TurnStartParams>::default())), ..Task::default() };
     let (code, ()) = tokio::join!(session.run(task, None), script(Peer { sender, receiver }));
     (code, fs::read_to_string(&out).unwrap().lines().skip(2).map(|line| line.parse().unwrap()).collect())
 }
@@ -118,7 +118,8 @@ async fn each_kind_of_request_gets_its_own_kind_of_refusal() {
             ("item/tool/call", "success", json!(false)),
         ] {
             peer.send(json!({"id": 1, "method": method, "params": params})).await;
-            let answer = serde_json::to_value(peer.receiver.recv().await.unwrap()).unwrap();
+            let Some(ClientMessage::Response(answer)) = peer.receiver.recv().await else { panic!("no answer") };
+            let answer = serde_json::to_value(answer).unwrap();
             assert_eq!(answer["result"][key], value, "{method}");
         }
         peer.end("completed").await;
