@@ -21,7 +21,7 @@ use crate::{Error, Reply, now_ms};
 pub(crate) struct Tracked {
     pub item_id: Arc<str>,
     scope: Scope,
-    spawn: Spawn,
+    pub spawn: Spawn,
     approvals: Vec<AbortHandle>,
     has_ended: bool,
 }
@@ -53,6 +53,9 @@ impl Thread {
 
     /// Starts the command of an open item, or else ends that item and says why.
     pub(crate) async fn launch(&mut self, item_id: &str, spawn: Spawn) -> Result<u64, String> {
+        if spawn.grant == Grant::Everything {
+            self.note_escalation();
+        }
         // A command runs only once it is in the journal.
         let launched = match self.check().and(self.executor().await) {
             Ok(executor) => {
