@@ -12,9 +12,11 @@ pub struct Launch {
     pub script: String,
     pub terminal: bool,
     pub hosts: Hosts,
-    /// Called once with the real exit code, and dropped uncalled if there is none.
-    pub attachment: Option<Box<dyn FnOnce(i32) + Send>>,
+    pub attachment: Option<Attachment>,
 }
+
+/// Called once with the real exit code and what the command has measured, and dropped uncalled if there is no code.
+pub type Attachment = Box<dyn FnOnce(i32, Vec<u8>) + Send>;
 
 /// What happens when the proxy refuses a host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

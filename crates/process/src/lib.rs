@@ -18,7 +18,7 @@ mod task;
 mod tests;
 mod view;
 
-pub use api::{Call, End, Event, Hosts, Launch};
+pub use api::{Attachment, Call, End, Event, Hosts, Launch};
 pub use error::{Error, Failure};
 pub use table::Table;
 pub use view::View;

@@ -228,7 +228,7 @@ impl Machine {
                 self.cause.get_or_insert(Outcome::NeverStarted(error));
                 self.is_gone = true;
             }
-            CommandEvent::Output { .. } => {}
+            CommandEvent::Output { .. } | CommandEvent::Measured(_) => {}
             CommandEvent::Waiting { writes, only_for_input } => {
                 self.prompt = (writes == self.writes).then_some(Prompt { only_for_input });
             }

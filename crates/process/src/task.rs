@@ -61,10 +61,10 @@ impl Task {
     pub(crate) async fn run(mut self, launch: Launch, slot: OwnedSemaphorePermit) {
         let began = Instant::now();
         let (mut machine, mut waiters) = (Machine::new(launch.terminal, launch.hosts), Vec::new());
-        self.tend(&mut machine, &mut waiters).await;
+        let measured = self.tend(&mut machine, &mut waiters).await;
         let (outcome, remnant) = self.carry_out(|effects| machine.end(effects));
         if let Some((finish, code)) = launch.attachment.zip(outcome.real_code()) {
-            finish(code);
+            finish(code, measured);
         }
         drop(slot);
         self.announce(outcome, began.elapsed());
@@ -73,8 +73,9 @@ impl Task {
         self.queue.push(self.id, Event::Gone);
     }
 
-    async fn tend(&mut self, machine: &mut Machine, waiters: &mut Vec<Waiter>) {
-        let mut started = Instant::now();
+    /// Returns what the command has measured.
+    async fn tend(&mut self, machine: &mut Machine, waiters: &mut Vec<Waiter>) -> Vec<u8> {
+        let (mut started, mut measured) = (Instant::now(), Vec::new());
         while !machine.is_over() {
             // A call outwaits a start or an end that is under way, as each has a deadline of its own.
             let next_yield = machine.awaited().is_none().then(|| dismiss(waiters, machine, started)).flatten();
@@ -83,6 +84,7 @@ impl Task {
                     let (omitted, text) = self.decoder.push(omitted, bytes);
                     self.note_output(omitted, text);
                 }
+                Some(Request::Step(Input::Heard(CommandEvent::Measured(bytes)))) => measured = bytes,
                 Some(Request::Step(input)) => {
                     if let Input::Heard(CommandEvent::Started { tier, spool }) = &input {
                         let mut record = self.record.lock();
@@ -101,6 +103,7 @@ impl Task {
                 None => {}
             }
         }
+        measured
     }
 
     fn announce(&mut self, outcome: Outcome, duration: Duration) {

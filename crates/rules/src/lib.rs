@@ -18,3 +18,4 @@ pub use file::Error;
 pub use git::{GitUse, git_use};
 pub use harmless::is_harmless;
 pub use judge::{Rules, Verdict};
+pub use script::plain_command;

@@ -134,6 +134,18 @@ impl Script {
     }
 }
 
+/// If the script is one command, with no pipe, chain or redirection: its words, up to the first that the shell expands.
+pub fn plain_command(source: &str) -> Option<Vec<String>> {
+    let script = Script { commands: Vec::new(), shape: Shape::Chain, deadline: Instant::now() + TIME_LIMIT };
+    let tree = script.tree(source).filter(|tree| !tree.root_node().has_error())?;
+    let mut cursor = tree.walk();
+    let mut parts = tree.root_node().children(&mut cursor).filter(|node| !matches!(node.kind(), "comment" | ";"));
+    let command = parts.next().filter(|node| node.kind() == "command" && parts.next().is_none())?;
+    let is_redirected = command.children(&mut command.walk()).any(|part| part.kind().ends_with("_redirect"));
+    let words = words_of(command, source).filter(|_| !is_redirected)?;
+    Some(words.iter().map_while(Word::exact).map(String::from).collect())
+}
+
 fn shape_of(node: Node, source: &str) -> Shape {
     match node.kind() {
         "program" | "list" | "command" | "command_name" | "comment" | "&&" | "||" | ";" => Shape::Chain,

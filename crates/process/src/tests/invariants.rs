@@ -231,7 +231,7 @@ async fn an_attachment_gets_the_real_code_or_is_dropped() {
     ];
     for (life, expected) in lives {
         let (mut table, (finish, finished)) = (table(), tokio::sync::oneshot::channel());
-        let attachment = Box::new(move |code| finish.send(code).unwrap());
+        let attachment = Box::new(move |code, _| finish.send(code).unwrap());
         let peer = Peer::spawn(&mut table, Launch { attachment: Some(attachment), ..pipe() }).unwrap();
         life.into_iter().for_each(|event| peer.tell(event));
         assert_eq!(finished.await.ok(), expected);
