@@ -8,10 +8,11 @@ use protocol::{McpApproval, McpEndpoint, McpProgram, McpServer, McpTransport};
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::Error;
+use crate::providers::{is_secret_header, is_secret_parameter};
 use crate::settings::Located;
 use crate::sources::trimmed;
 use crate::stack::Stack;
+use crate::{Error, Sources};
 
 /// Beyond this, adding a timeout to the time of day could overflow.
 const LONGEST_TIMEOUT_SECONDS: f64 = 1e9;
@@ -63,8 +64,19 @@ pub(crate) fn secret_variables(stack: &Stack) -> impl Iterator<Item = String> {
     servers.flat_map(|it| it.env_http_headers.values().chain([&it.bearer_token_env_var])).filter_map(|it| trimmed(it))
 }
 
+/// Every value that a server is sent as a token, or in a header or a parameter that may hold one.
+pub fn mcp_secrets(server: &McpServer, sources: &Sources) -> Vec<String> {
+    let Some(McpTransport::Http(endpoint)) = &server.transport else { return Vec::new() };
+    let variables = endpoint.env_http_headers.values().chain(&endpoint.bearer_token_env_var);
+    let headers = endpoint.http_headers.iter().filter(|(name, _)| is_secret_header(name)).map(|(_, it)| it.as_str());
+    let query = endpoint.url.split(['?', '&']).skip(1).filter_map(|pair| pair.split_once('='));
+    let query = query.filter(|(name, _)| is_secret_parameter(name)).map(|(_, value)| value);
+    let values = variables.filter_map(|name| sources.variable(name)).chain(headers.chain(query).filter_map(trimmed));
+    values.map(|value| value.strip_prefix("Bearer ").unwrap_or(&value).into()).collect()
+}
+
 impl Server {
-    fn describe(&self, name: &str, stack: &Stack) -> Result<McpServer, Error> {
+    pub(crate) fn describe(&self, name: &str, stack: &Stack) -> Result<McpServer, Error> {
         let timeout = |written: &Option<Spanned<f64>>, unit: f64| match written {
             Some(it) if *it.get_ref() > 0.0 => {
                 Ok(Some(Duration::from_secs_f64((it.get_ref() * unit).min(LONGEST_TIMEOUT_SECONDS))))

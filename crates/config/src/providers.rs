@@ -183,11 +183,17 @@ impl Entry {
 }
 
 fn literal_secrets(written: &settings::Provider) -> impl Iterator<Item = &String> {
-    let is_secret = |name: &str| ["key", "secret", "sig", "token"].iter().any(|word| name.contains(word));
-    let query = written.query_params.iter().filter(move |(name, _)| is_secret(&name.to_lowercase()));
-    let is_public = |name: &str| PUBLIC_HEADERS.iter().any(|ending| name.trim().to_lowercase().ends_with(ending));
-    let headers = written.http_headers.iter().filter(move |(name, _)| !is_public(name));
+    let query = written.query_params.iter().filter(|(name, _)| is_secret_parameter(name));
+    let headers = written.http_headers.iter().filter(|(name, _)| is_secret_header(name));
     query.chain(headers).map(|(_, value)| value).chain([&written.experimental_bearer_token])
+}
+
+pub(crate) fn is_secret_parameter(name: &str) -> bool {
+    ["key", "secret", "sig", "token"].iter().any(|word| name.to_lowercase().contains(word))
+}
+
+pub(crate) fn is_secret_header(name: &str) -> bool {
+    !PUBLIC_HEADERS.iter().any(|ending| name.trim().to_lowercase().ends_with(ending))
 }
 
 fn no_key(whose: &str, variables: &[String]) -> Error {

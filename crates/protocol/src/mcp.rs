@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{ItemStatus, Scope};
+use crate::{Decision, ItemStatus, Scope};
 
 /// A server as the configuration or a plugin describes it. Not `Debug`, because it can hold keys.
 #[derive(Clone, PartialEq)]
@@ -116,7 +116,7 @@ pub struct McpError {
     pub message: String,
 }
 
-/// A server's question. With an empty form and `_meta.codex_approval_kind`, it asks whether a tool may be called.
+/// A server's question, or ours whether a tool may be called, which has an empty form and `_meta`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Elicitation {
@@ -125,6 +125,8 @@ pub struct Elicitation {
     pub server_name: String,
     #[serde(flatten)]
     pub question: McpQuestion,
+    #[serde(rename = "_meta")]
+    pub approval: Option<McpCallApproval>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -132,8 +134,24 @@ pub struct McpQuestion {
     pub message: String,
     #[serde(flatten)]
     pub mode: ElicitationMode,
-    #[serde(rename = "_meta")]
-    pub meta: Option<Value>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "codex_approval_kind", rename = "mcp_tool_call")]
+pub struct McpCallApproval {
+    /// How long the answer may choose to last.
+    pub persist: Persistence,
+    /// Ours, like the next.
+    pub item_id: String,
+    pub tool_name: String,
+    pub tool_description: String,
+    pub tool_params: Map<String, Value>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Persistence {
+    Session,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -150,6 +168,20 @@ pub struct ElicitationAnswer {
     /// In an approval, `{"persist": "session"}` approves the tool for as long as the thread is open.
     #[serde(rename = "_meta")]
     pub meta: Option<Value>,
+}
+
+impl ElicitationAnswer {
+    /// What it means as the answer to an approval.
+    pub fn decision(&self) -> Decision {
+        match self.action {
+            ElicitationAction::Accept if self.meta.as_ref().is_some_and(|meta| meta["persist"].is_string()) => {
+                Decision::AcceptForSession
+            }
+            ElicitationAction::Accept => Decision::Accept,
+            ElicitationAction::Decline => Decision::Decline,
+            ElicitationAction::Cancel => Decision::Cancel,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

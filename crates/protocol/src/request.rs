@@ -25,6 +25,9 @@ pub enum ServerRequest {
     /// Answered with [`ToolCallResult`].
     #[serde(rename = "item/tool/call")]
     ToolCall(ToolCall),
+    /// Answered with [`crate::ElicitationAnswer`].
+    #[serde(rename = "mcpServer/elicitation/request")]
+    Elicitation(crate::Elicitation),
 }
 
 impl ServerRequest {
@@ -33,6 +36,7 @@ impl ServerRequest {
             Self::CommandApproval(CommandApproval { scope, .. })
             | Self::FileApproval(FileApproval { scope, .. })
             | Self::UserInput(UserInputRequest { scope, .. })
+            | Self::Elicitation(crate::Elicitation { scope, .. })
             | Self::ToolCall(ToolCall { scope, .. }) => &scope.thread_id,
         }
     }

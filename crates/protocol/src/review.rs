@@ -24,6 +24,8 @@ pub struct AutoReview {
 pub enum ReviewedAction {
     Command { command: String, cwd: PathBuf, source: CommandSource },
     ApplyPatch { cwd: PathBuf, files: Vec<PathBuf> },
+    #[serde(rename_all = "camelCase")]
+    McpToolCall { server: String, tool_name: String },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]

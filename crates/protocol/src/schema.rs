@@ -29,6 +29,7 @@ pub fn schemas() -> BTreeMap<String, Schema> {
     catalogue.add_type::<Approval>();
     catalogue.add_type::<Answers>();
     catalogue.add_type::<ToolCallResult>();
+    catalogue.add_type::<crate::ElicitationAnswer>();
     let Catalogue { mut files, requests, mut request_types } = catalogue;
     let requests = json_schema!({
         "$schema": request_types.settings().meta_schema,

@@ -109,8 +109,7 @@ impl<'a> Shepherd<'a> {
                 self.broker = None;
             }
             let has_children = tree::reap(&self.changes, |pid, status| {
-                let code = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
-                if let Some(code) = code.filter(|_| pid == self.leader) {
+                if let Some(code) = tree::exit_code(status).filter(|_| pid == self.leader) {
                     self.report(&Report::Exited(code));
                 }
             });

@@ -76,6 +76,11 @@ pub(crate) fn reap(changes: &OwnedFd, mut changed: impl FnMut(Pid, WaitStatus)) 
     }
 }
 
+/// None for a process that has only stopped. Death by signal is 128 + n.
+pub(crate) fn exit_code(status: WaitStatus) -> Option<i32> {
+    status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal))
+}
+
 /// Kills all that this subreaper has started or adopted, but for `spared` and their descendants.
 pub fn kill_children(spared: &[Pid]) {
     loop {

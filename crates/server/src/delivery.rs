@@ -97,7 +97,8 @@ impl Connection {
         }
         let waiting = match *request {
             ServerRequest::CommandApproval(_) | ServerRequest::FileApproval(_) => Some(Waiting::OnApproval),
-            ServerRequest::UserInput(_) => Some(Waiting::OnUserInput),
+            ServerRequest::Elicitation(ref it) if it.approval.is_some() => Some(Waiting::OnApproval),
+            ServerRequest::UserInput(_) | ServerRequest::Elicitation(_) => Some(Waiting::OnUserInput),
             ServerRequest::ToolCall(_) => None,
         };
         self.asked.push(Asked { id: id.clone(), thread_id: thread_id.clone(), waiting, answer: Some(answer) });

@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use executor::Grant;
 use model::Usage;
-use protocol::{Approval, Concern, Decision, HostAmendment, Reviewer, ServerRequest};
+use protocol::{Approval, Concern, Decision, ElicitationAnswer, HostAmendment, Reviewer, ServerRequest};
+use serde_json::from_value;
 use tokio::sync::watch;
 
 pub(crate) use self::gate::Gate;
@@ -27,6 +28,8 @@ pub(crate) struct Grants {
     pub commands: HashSet<(String, PathBuf, PathBuf, Grant)>,
     pub paths: HashSet<PathBuf>,
     pub hosts: HashSet<String>,
+    /// Each after its server.
+    pub mcp_tools: HashSet<(String, String)>,
 }
 
 /// Asks without holding the thread, so that a patch or a connection can wait while the turn goes on.
@@ -86,8 +89,11 @@ impl Approver {
                     ruling
                 }
                 Judge::Client(listener) => {
-                    let approval = listener.ask(request).await.and_then(|answer| serde_json::from_value(answer).ok());
-                    let decision = approval.map_or(Decision::Decline, |Approval { decision }| decision);
+                    let read = match request {
+                        ServerRequest::Elicitation(_) => |it| from_value(it).map(|it: ElicitationAnswer| it.decision()),
+                        _ => |it| from_value(it).map(|Approval { decision }| decision),
+                    };
+                    let decision = listener.ask(request).await.and_then(|it| read(it).ok()).unwrap_or(Decision::Decline);
                     Ruling { decision, ..Ruling::decline("approval was not given") }
                 }
             }

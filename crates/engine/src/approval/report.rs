@@ -33,6 +33,10 @@ impl Reporter {
             (ServerRequest::FileApproval(it), Some(PatchToJudge { patch, paths })) => {
                 (&it.scope, &it.item_id, ReviewedAction::ApplyPatch { cwd: patch.cwd.clone(), files: paths.to_vec() })
             }
+            (ServerRequest::Elicitation(protocol::Elicitation { scope, server_name, approval: Some(it), .. }), _) => {
+                let (server, tool_name) = (server_name.clone(), it.tool_name.clone());
+                (scope, &it.item_id, ReviewedAction::McpToolCall { server, tool_name })
+            }
             _ => return None,
         };
         let mut review = AutoReview {

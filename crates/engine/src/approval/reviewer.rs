@@ -43,6 +43,7 @@ impl AutoReviewer {
         let action = match request {
             ServerRequest::CommandApproval(it) => json!({"command": it.command, "cwd": it.cwd, "reason": it.reason}),
             ServerRequest::FileApproval(it) => json!({"patch": patch, "reason": it.reason}),
+            ServerRequest::Elicitation(it) => json!({"mcp_server": it.server_name, "call": it.approval}),
             ServerRequest::UserInput(_) | ServerRequest::ToolCall(_) => return Ruling::decline("it is no approval"),
         };
         if action.to_string().len() > ACTION_LIMIT {
