@@ -27,6 +27,8 @@ impl Ends {
         let displaced = (self.tail.len() + kept.len()).saturating_sub(self.tail_limit);
         self.tail.drain(..displaced);
         self.tail.extend(kept);
+        // A ring comes to use all of its capacity.
+        self.tail.shrink_to(self.tail_limit);
         self.omitted += (passed_over.len() + displaced) as u64;
     }
 

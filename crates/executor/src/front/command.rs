@@ -28,6 +28,9 @@ use crate::{Admission, CommandEvent, Control, Grant, HostRequest, Spawn, StartEr
 /// The kernel refuses an argument of 128 KiB, so a longer script goes through a file.
 const LONGEST_ARGUMENT: usize = 100 << 10;
 const INPUT_LIMIT: usize = 4 << 20;
+const READ_SIZE: usize = 64 << 10;
+const FLOOD_PIPE_SIZE: usize = 1 << 20;
+const FLOOD_PAUSE: Duration = Duration::from_micros(100);
 /// More than a pipe holds, yet not endless when a background job keeps writing.
 const DRAIN_LIMIT: usize = 2 << 20;
 /// Pieces of output on their way to the link, at which a command whose output is all kept has to wait.
@@ -162,8 +165,12 @@ impl<'a> Running<'a> {
                     self.note_written(written);
                 }
                 read = or_never(self.stream.as_ref().map(|it| it.async_io(Interest::READABLE, read))), if !is_held_back => {
+                    let has_caught_up = read.as_ref().is_ok_and(|bytes| bytes.len() < READ_SIZE);
                     self.note_read(read);
                     self.send_output(false);
+                    if has_caught_up {
+                        self.let_flood_gather();
+                    }
                 }
                 _ = sleep(PACE), if has_unsent || is_held_back => self.send_output(false),
             }
@@ -320,6 +327,17 @@ impl<'a> Running<'a> {
         self.output.iter_mut().for_each(|output| output.push(&bytes));
     }
 
+    /// Waking us for each small write is most of what a flood costs its writer. The pause blocks, because a waiting
+    /// runtime would be woken all the same.
+    fn let_flood_gather(&self) {
+        if let (Some(output), Some(stream)) = (&self.output, &self.stream)
+            && !output.is_at_start()
+            && rustix::pipe::fcntl_setpipe_size(stream, FLOOD_PIPE_SIZE).is_ok()
+        {
+            std::thread::sleep(FLOOD_PAUSE);
+        }
+    }
+
     /// Reads and sends all that has been written so far.
     fn drain(&mut self) {
         let mut total = 0;
@@ -340,9 +358,12 @@ impl<'a> Running<'a> {
         let Some(output) = self.output.as_mut().filter(|output| output.has_unsent()) else { return };
         let must_send = is_urgent || output.is_at_start() || self.front.keeps_all_output.get();
         if must_send || (output.is_within_rate() && Rc::strong_count(&self.in_flight) == 1) {
-            let (omitted, bytes) = output.take_unsent();
-            let report = Report::Command(self.id, CommandEvent::Output { omitted, bytes });
-            let _ = self.front.reports.send((report, Some(Rc::clone(&self.in_flight))));
+            let (mut omitted, bytes) = output.take_unsent();
+            // In pieces, since each is copied several times on its way.
+            for piece in bytes.chunks(READ_SIZE) {
+                let event = CommandEvent::Output { omitted: std::mem::take(&mut omitted), bytes: piece.into() };
+                let _ = self.front.reports.send((Report::Command(self.id, event), Some(Rc::clone(&self.in_flight))));
+            }
         }
     }
 
@@ -359,7 +380,7 @@ async fn or_never<T>(future: Option<impl Future<Output = T>>) -> T {
 }
 
 fn read(stream: &OwnedFd) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(64 << 10);
+    let mut bytes = Vec::with_capacity(READ_SIZE);
     rustix::io::read(stream, rustix::buffer::spare_capacity(&mut bytes))?;
     Ok(bytes)
 }

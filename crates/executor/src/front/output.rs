@@ -77,6 +77,7 @@ impl<'a> Output<'a> {
         }
         self.recent.drain(..(self.recent.len() + bytes.len()).saturating_sub(END).min(self.recent.len()));
         self.recent.extend(bytes);
+        self.recent.shrink_to(END);
         self.total += bytes.len() as u64;
     }
 
