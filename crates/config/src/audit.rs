@@ -6,7 +6,7 @@ use serde::de::{self, DeserializeOwned, Visitor};
 use toml::de::DeTable;
 
 use crate::error::nearest;
-use crate::{mcp, profile, settings};
+use crate::{extensions, mcp, profile, settings};
 
 /// Codex's keys that mean nothing here. A final `*` stands for any ending.
 const IDLE_KEYS: &str = "agents allow_symlinked_codex_home analytics apps apps_mcp_product_sku audio auto_review \
@@ -15,11 +15,11 @@ const IDLE_KEYS: &str = "agents allow_symlinked_codex_home analytics apps apps_m
     feedback file_opener forced_chatgpt_workspace_id forced_login_method ghost_snapshot goals history \
     include_apps_instructions include_collaboration_mode_instructions include_environment_context \
     include_environment_context_time include_permissions_instructions instructions js_repl_node_module_dirs \
-    js_repl_node_path log_dir marketplaces mcp_enterprise_managed_auth mcp_oauth_callback_port mcp_oauth_callback_url \
+    js_repl_node_path log_dir mcp_enterprise_managed_auth mcp_oauth_callback_port mcp_oauth_callback_url \
     mcp_oauth_credentials_store mcp_optional_startup_grace_ms memories model_auto_compact_token_limit_scope \
     model_catalog_json model_post_turn_compact_threshold_percent notice notify orchestrator otel personality \
-    plan_mode_reasoning_effort plugins profiles realtime responses responses_api_metadata rollout_trace \
-    service_tier show_raw_agent_reasoning skills sqlite_home suppress_unstable_features_warning \
+    plan_mode_reasoning_effort profiles realtime responses responses_api_metadata rollout_trace \
+    service_tier show_raw_agent_reasoning sqlite_home suppress_unstable_features_warning \
     thread_unload_delay_secs tool_suggest tui windows";
 const IDLE_PROVIDER_KEYS: &str = "auth aws env_key_instructions gateway_oauth location model_catalog_url name \
     project_id supports_standalone_web_search supports_websockets websocket_connect_timeout_ms";
@@ -30,9 +30,9 @@ const IDLE_NETWORK_KEYS: &str = "allow_local_binding dangerously_* enable_socks5
 type Keys = fn() -> &'static [&'static str];
 
 /// Each table that is checked (`*` is any name), the keys that count in it, and those that pass quietly.
-const TABLES: [(&[&str], Keys, &str); 16] = [
+const TABLES: [(&[&str], Keys, &str); 20] = [
     (&[], keys::<settings::Settings>, IDLE_KEYS),
-    (&["features"], || &["hooks"], "*"),
+    (&["features"], || &["hooks", "plugins"], "*"),
     (&["history"], || &[], "*"),
     (&["notice"], || &[], "*"),
     (&["tui"], || &[], "*"),
@@ -41,6 +41,10 @@ const TABLES: [(&[&str], Keys, &str); 16] = [
     (&["model_providers", "*"], keys::<settings::Provider>, IDLE_PROVIDER_KEYS),
     (&["permissions", "*"], keys::<profile::Profile>, "description"),
     (&["permissions", "*", "network"], keys::<profile::ProfileNetwork>, IDLE_NETWORK_KEYS),
+    (&["plugins", "*"], keys::<extensions::Plugin>, "*"),
+    (&["plugins", "*", "mcp_servers", "*"], keys::<mcp::Server>, IDLE_SERVER_KEYS),
+    (&["skills"], keys::<extensions::Skills>, "*"),
+    (&["marketplaces", "*"], keys::<extensions::Marketplace>, "*"),
     (&["prices", "*"], keys::<settings::Price>, ""),
     (&["projects", "*"], keys::<settings::Project>, ""),
     (&["sandbox_workspace_write"], keys::<settings::WorkspaceWrite>, ""),

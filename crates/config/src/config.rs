@@ -28,6 +28,8 @@ pub struct Config {
     pub approvals_reviewer: Reviewer,
     pub permissions: Permissions,
     pub environment: EnvironmentPolicy,
+    /// Whether `default_permissions` names a profile.
+    pub has_profile: bool,
     pub allow_git: bool,
     /// A shell command that reaches the workspace, if that is on another machine.
     pub executor: Option<String>,
@@ -38,6 +40,7 @@ pub struct Config {
     /// The user's own AGENTS.md.
     pub home_instructions: Option<(PathBuf, String)>,
     pub documents: Documents,
+    pub extensions: skills::Settings,
     pub plan_tool: bool,
     pub image_tool: bool,
     pub web_search: Option<model::Search>,

@@ -44,7 +44,12 @@ pub(crate) struct Marketplace {
 }
 
 /// `homes` come lowest first.
-pub(crate) fn settings(stack: &Stack, sources: &Sources, homes: &[PathBuf]) -> Result<skills::Settings, Error> {
+pub(crate) fn settings(
+    stack: &Stack,
+    sources: &Sources,
+    homes: &[PathBuf],
+    warnings: &mut Vec<String>,
+) -> Result<skills::Settings, Error> {
     let written = &stack.settings;
     let is_off = |feature| written.features.get(feature).is_some_and(|is_on| *is_on == false);
     let codex_home = homes.iter().find(|home| **home != sources.home).cloned();
@@ -58,7 +63,8 @@ pub(crate) fn settings(stack: &Stack, sources: &Sources, homes: &[PathBuf]) -> R
         ..Default::default()
     };
     for (key, plugin) in &written.plugins {
-        let id = PluginId::parse(key.get_ref()).map_err(|error| stack.error(key.span(), format!("{error}.")))?;
+        let ignore = |error| warnings.push(format!("{}: {error}.", stack.place(key.span())));
+        let Ok(id) = PluginId::parse(key.get_ref()).map_err(ignore) else { continue };
         for (name, server) in &plugin.mcp_servers {
             settings.server_policies.push((id.clone(), server.describe(name, stack)?));
         }

@@ -31,6 +31,7 @@ pub fn load(sources: &Sources, cwd: &Path, choices: &Choices) -> Result<Config, 
     let permissions = permissions::permissions(&stack, sources, choices, trust)?;
     warnings.extend(permissions::idle_flags(choices, &permissions));
     let withheld = providers.variables.iter().cloned().chain(mcp::secret_variables(&stack)).collect();
+    let extensions = crate::extensions::settings(&stack, sources, &homes, &mut warnings)?;
     Ok(Config {
         warnings,
         files: stack.layers().iter().filter_map(Layer::file).map(Path::to_owned).collect(),
@@ -40,11 +41,13 @@ pub fn load(sources: &Sources, cwd: &Path, choices: &Choices) -> Result<Config, 
         approvals_reviewer: settings.approvals_reviewer,
         permissions,
         environment: permissions::environment(settings, choices, withheld),
+        has_profile: settings.default_permissions.is_some(),
         allow_git: settings.allow_git,
         executor: trimmed(&settings.executor),
         instructions: instructions(&stack)?,
         developer_instructions: prose(&settings.developer_instructions),
         home_instructions: files::home_instructions(&homes)?,
+        extensions,
         homes,
         documents: Documents {
             max_bytes: if trust == Some(false) { 0 } else { settings.project_doc_max_bytes.unwrap_or(32 << 10) },

@@ -63,6 +63,9 @@ pub(crate) struct Settings {
     pub review_model: String,
 
     pub features: BTreeMap<Located, Value>,
+    pub skills: crate::extensions::Skills,
+    pub plugins: BTreeMap<Located, crate::extensions::Plugin>,
+    pub marketplaces: BTreeMap<String, crate::extensions::Marketplace>,
     pub hooks: BTreeMap<Located, Value>,
     pub mcp_servers: BTreeMap<Located, crate::mcp::Server>,
 }

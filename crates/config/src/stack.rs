@@ -15,8 +15,9 @@ use crate::settings::Settings;
 use crate::{Error, audit};
 
 /// They decide where keys are sent and who is trusted, which no repository may.
-const NOT_FOR_PROJECTS: [&str; 7] = [
+const NOT_FOR_PROJECTS: [&str; 8] = [
     "chatgpt_base_url",
+    "executor",
     "inherit_codex",
     "model_provider",
     "model_providers",
@@ -126,9 +127,18 @@ impl<'a> Stack<'a> {
         Err(self.error(written.span(), problem))
     }
 
-    /// The same as [`Self::path`], for a path from the command line.
+    pub fn is_remote(&self) -> bool {
+        !self.settings.executor.trim().is_empty()
+    }
+
+    /// A path of the workspace's machine. Another machine resolves it itself, from the working directory.
+    pub fn workspace_path(&self, written: &Spanned<String>) -> Result<PathBuf, Error> {
+        if self.is_remote() { self.path_text(written).map(PathBuf::from) } else { self.path(written) }
+    }
+
+    /// The same as [`Self::workspace_path`], for a path from the command line.
     pub fn typed_path(&self, path: &Path) -> PathBuf {
-        self.absolute(path, self.cwd)
+        if self.is_remote() { path.to_owned() } else { self.absolute(path, self.cwd) }
     }
 
     fn absolute(&self, path: &Path, start: &Path) -> PathBuf {
@@ -139,7 +149,7 @@ impl<'a> Stack<'a> {
     }
 
     pub fn paths(&self, written: &[Spanned<String>]) -> Result<Vec<PathBuf>, Error> {
-        written.iter().map(|path| self.path(path)).collect()
+        written.iter().map(|path| self.workspace_path(path)).collect()
     }
 }
 

@@ -35,6 +35,8 @@ pub enum Error {
     Signal { name: &'static str, number: u8 },
     #[error("something was refused, and --fail-on-denial is set")]
     Refusal,
+    #[error("the review has {count} finding(s) at P{priority} or graver, and --fail-on is set")]
+    Findings { count: usize, priority: u8 },
 }
 
 impl From<&TurnError> for Error {

@@ -1,10 +1,11 @@
 //! The front end for scripts: one task in, one answer and a truthful exit code out. It never waits for a person.
 
+mod batch;
 mod console;
 mod error;
-mod lookup;
 mod output_file;
 mod prompt;
+mod review;
 mod session;
 mod signals;
 mod summary;
@@ -22,10 +23,12 @@ use client::Client;
 use protocol::{ThreadStartParams, TurnStartParams};
 
 use console::Console;
+pub use batch::{Batch, Shard, batch};
+pub use client::{Which, thread_id};
 pub use error::Error;
-pub use lookup::{Which, thread_id};
 pub use output_file::OutputFile;
 pub use prompt::read_prompt;
+pub use review::Reporting;
 use session::Session;
 use tally::Tally;
 pub use threads::Threads;
@@ -43,6 +46,9 @@ pub struct Task {
     /// Leave the commands that still run when the turn ends.
     pub keep_processes: bool,
     pub fail_on_denial: bool,
+    /// Ask for all that the thread has changed, once it is done.
+    pub wants_diff: bool,
+    pub reporting: Reporting,
 }
 
 /// Which thread a run works in.
@@ -65,7 +71,8 @@ impl Opening {
 /// What the thread is asked to do.
 pub enum Operation {
     /// The thread's id and the time that is left are filled in.
-    Turn(TurnStartParams),
+    Turn(Box<TurnStartParams>),
+    Review(protocol::ReviewTarget, protocol::Limits),
 }
 
 #[derive(Clone, Copy)]
@@ -88,7 +95,7 @@ pub enum Colour {
 pub async fn exec(client: Client, task: Task, format: Format, summary_file: Option<OutputFile>) -> ExitCode {
     let console = Console::open(io::stdout(), io::stderr()).map_err(Error::Start);
     match console.and_then(|console| Session::new(client, console, view::new(format), task.deadline)) {
-        Ok(session) => session.run(task, summary_file).await.into(),
+        Ok(session) => session.run(task, summary_file).await.1.exit_code().into(),
         Err(failure) => give_up(failure, summary_file),
     }
 }

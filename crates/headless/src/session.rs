@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use client::Client;
 use protocol::{
-    Answers, Approval, Decision, Method, Notification, ProcessesStopParams, RequestId, Response, SandboxPolicy,
-    ServerMessage, ServerRequest, ThreadEventsParams, ThreadForkParams, ThreadOpened, ThreadResumeParams,
-    ThreadSetNameParams, ThreadStartParams, ThreadUnsubscribeParams, ToolCallResult, TurnInterruptParams,
-    TurnStartParams, TurnStatus,
+    Answers, Approval, Decision, Method, Notification, ProcessesStopParams, RequestId, Response, ReviewStartParams,
+    SandboxPolicy, ServerMessage, ServerRequest, ThreadEventsParams, ThreadForkParams, ThreadOpened,
+    ThreadResumeParams, ThreadSetNameParams, ThreadStartParams, ThreadUnsubscribeParams, ToolCallResult,
+    TurnInterruptParams, TurnStartParams, TurnStatus,
 };
 use tokio::select;
 use tokio::time::Instant;
@@ -48,9 +48,9 @@ impl Session {
         Ok(Self { client, console, view, signals, tally, thread_id: None, turn_id: None, deadline, give_up_at: None })
     }
 
-    /// Returns the exit code.
-    pub async fn run(mut self, mut task: Task, summary_file: Option<OutputFile>) -> u8 {
-        let (answer_file, fail_on_denial) = (task.answer_file.take(), task.fail_on_denial);
+    /// Returns the thread, if one was opened, and how it went.
+    pub async fn run(mut self, mut task: Task, summary_file: Option<OutputFile>) -> (Option<String>, Tally) {
+        let (answer_file, fail_on_denial, reporting) = (task.answer_file.take(), task.fail_on_denial, task.reporting);
         if let Err(failure) = self.converse(task).await {
             self.tally.fail(failure);
         }
@@ -61,17 +61,26 @@ impl Session {
         if fail_on_denial && self.tally.refusals > 0 {
             self.tally.fail(Error::Refusal);
         }
+        let report = self.tally.report.take();
+        if let Some(answer) = report.as_ref().and_then(|report| reporting.answer(report)) {
+            self.tally.answer = answer;
+        }
         self.deliver(answer_file).await;
+        // Only now, for the findings are wanted most when they fail the run.
+        report.and_then(|report| reporting.failure(&report)).into_iter().for_each(|failure| self.tally.fail(failure));
         if let Some(file) = summary_file {
             self.write(file, summary(self.thread_id.as_deref(), &self.tally)).await;
         }
         self.view.sign_off(&mut self.console, &self.tally);
         self.signals.bound(self.console.flush()).await;
-        self.tally.exit_code()
+        (self.thread_id, self.tally)
     }
 
     async fn converse(&mut self, task: Task) -> Result<(), Error> {
-        let opened = self.open(&task.opening, task.thread).await?;
+        let mut opened = self.open(&task.opening, task.thread).await?;
+        if matches!(task.operation, Some(Operation::Review(..))) {
+            opened.sandbox = SandboxPolicy::ReadOnly { network_access: false };
+        }
         if task.keep_processes && opened.sandbox != SandboxPolicy::DangerFullAccess {
             return Err(Error::KeepsProcessesInSandbox);
         }
@@ -86,12 +95,19 @@ impl Session {
             self.tally.has_ended = true;
             return Ok(());
         };
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let timeout_ms = left.and_then(|left| left.as_millis().try_into().ok());
         let turn = match operation {
+            Operation::Review(target, limits) => {
+                let limits = protocol::Limits { timeout_ms, ..limits };
+                self.call(ReviewStartParams { thread_id: thread_id.clone(), target, delivery: None, limits })
+                    .await?
+                    .turn
+            }
             Operation::Turn(mut params) => {
-                let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-                params.limits.timeout_ms = left.and_then(|left| left.as_millis().try_into().ok());
+                params.limits.timeout_ms = timeout_ms;
                 let is_retry = matches!(task.opening, Opening::Retry(_));
-                self.call(TurnStartParams { thread_id: thread_id.clone(), is_retry, ..params }).await?.turn
+                self.call(TurnStartParams { thread_id: thread_id.clone(), is_retry, ..*params }).await?.turn
             }
         };
         self.turn_id = Some(turn.id.clone());
@@ -117,6 +133,9 @@ impl Session {
             leave_running: task.keep_processes && !is_cut_short,
         })
         .await?;
+        if task.wants_diff && self.signals.error().is_none() {
+            self.tally.diff = self.call(protocol::ThreadDiffParams { thread_id: thread_id.clone() }).await?;
+        }
         self.call(ThreadUnsubscribeParams { thread_id }).await?;
         Ok(())
     }
@@ -143,7 +162,7 @@ impl Session {
     async fn find(&mut self, which: &Which) -> Result<String, Error> {
         match which.id() {
             Some(id) => Ok(id),
-            None => which.pick(self.call(which.query()).await?),
+            None => Ok(which.pick(self.call(which.query()).await?)?),
         }
     }
 
@@ -262,6 +281,7 @@ impl Session {
                 self.client.answer(id, Approval { decision: Decision::Decline }).await
             }
             ServerRequest::UserInput(_) => self.client.answer(id, Answers::default()).await,
+            ServerRequest::Elicitation(_) => self.client.answer(id, protocol::ElicitationAnswer::default()).await,
             ServerRequest::ToolCall(_) => {
                 let error_message = Some("This tool belongs to another client, and cannot be used in this run.".into());
                 let content_items = Some(Vec::new());

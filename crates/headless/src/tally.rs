@@ -12,11 +12,14 @@ const REMEDIES_SHOWN: usize = 8;
 #[derive(Default)]
 pub(crate) struct Tally {
     pub answer: String,
+    pub report: Option<Box<protocol::Report>>,
     /// The turn's own, whatever the thread used before.
     pub usage: TokenCounts,
     /// In dollars, if the model has a price.
     pub cost: Option<f64>,
     pub changed_files: Vec<PathBuf>,
+    pub diff: protocol::ThreadDiffResponse,
+    pub error_kind: Option<protocol::ErrorKind>,
     pub refusals: usize,
     /// The events are those of an earlier run.
     pub is_replay: bool,
@@ -30,6 +33,9 @@ impl Tally {
     pub fn add(&mut self, notification: &Notification) {
         match notification {
             Notification::ItemCompleted { item, .. } => {
+                if let Detail::ExitedReviewMode { report, .. } = &item.detail {
+                    self.report.clone_from(report);
+                }
                 if let Detail::AgentMessage(message) = &item.detail
                     && !message.abandoned
                 {
@@ -46,7 +52,10 @@ impl Tally {
                     self.remedies.push(remedy.clone());
                 }
             }
-            Notification::Error { error, will_retry: false, .. } => self.fail(error.into()),
+            Notification::Error { error, will_retry: false, .. } => {
+                self.error_kind = Some(error.codex_error_info);
+                self.fail(error.into());
+            }
             Notification::TurnCompleted { turn, .. } => {
                 self.has_ended = true;
                 self.changed_files.clone_from(&turn.changed_files);

@@ -76,7 +76,8 @@ async fn run(script: impl AsyncFnOnce(Peer)) -> (u8, Vec<Value>) {
     let console = Console::open(out.reopen().unwrap(), tempfile::tempfile().unwrap()).unwrap();
     let session = Session::new(Client::new(to_peer, from_peer), console, view::new(Format::Json), None).unwrap();
     let task = Task { operation: Some(Operation::Turn(Box::<TurnStartParams>::default())), ..Task::default() };
-    let (code, ()) = tokio::join!(session.run(task, None), script(Peer { sender, receiver }));
+    let ((_, tally), ()) = tokio::join!(session.run(task, None), script(Peer { sender, receiver }));
+    let code = tally.exit_code();
     (code, fs::read_to_string(&out).unwrap().lines().skip(2).map(|line| line.parse().unwrap()).collect())
 }
 

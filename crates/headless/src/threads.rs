@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use client::Client;
+use client::{Client, every_thread};
 use protocol::{
     Method, ServerMessage, Thread, ThreadDeleteParams, ThreadListParams, ThreadReadParams, ThreadSetNameParams, now_ms,
 };
@@ -13,7 +13,6 @@ use serde_json::json;
 use text::{json_line, write_all};
 
 use crate::console::notice;
-use crate::lookup::every_thread;
 use crate::view::{table, transcript};
 use crate::{Error, Which};
 
@@ -66,7 +65,7 @@ impl Threads {
     pub async fn find(&mut self, which: &Which) -> Result<String, Error> {
         match which.id() {
             Some(id) => Ok(id),
-            None => which.pick(self.call(which.query()).await?),
+            None => Ok(which.pick(self.call(which.query()).await?)?),
         }
     }
 

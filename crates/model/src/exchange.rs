@@ -10,6 +10,7 @@ use reqwest::{RequestBuilder, Response};
 use tokio::time::{sleep, timeout};
 use tracing::{Instrument, Span};
 
+use crate::pause::Quota;
 use crate::retry::Retries;
 use crate::sse::Decoder;
 use crate::wire::{Assembler, Flow, assembler};
@@ -41,6 +42,7 @@ pub struct Exchange(BoxStream<'static, Result<Progress, Error>>);
 
 struct Attempts {
     post: RequestBuilder,
+    quota: Quota,
     url: String,
     origin: Origin,
     idle_timeout: Duration,
@@ -68,6 +70,7 @@ impl Exchange {
         may_be_empty: bool,
     ) -> Self {
         let attempts = Attempts {
+            quota: Quota((url.clone(), origin.model.clone())),
             post,
             url,
             origin,
@@ -118,11 +121,15 @@ impl Attempts {
         };
         tracing::warn!(kind = ?error.kind, "the model request failed");
         let after = retries.spend(&error)?;
+        if error.kind == ErrorKind::RateLimited {
+            self.quota.pause(after);
+        }
         self.pause = Some(after);
         Ok(Progress::Retrying { error, retry: retries.used, of: retries.limit, after })
     }
 
     async fn open(&mut self) -> Result<Stream, Error> {
+        self.quota.wait().await;
         let post = self.post.try_clone().ok_or_else(|| Error::new(ErrorKind::Permanent, "the request is not valid"))?;
         let response =
             post.send().await.map_err(|error| Error::from_transport(&self.url, &error, self.idle_timeout))?;

@@ -4,6 +4,7 @@ mod client;
 mod conversation;
 mod error;
 mod exchange;
+mod pause;
 mod provider;
 mod retry;
 mod sse;

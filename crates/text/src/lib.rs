@@ -8,6 +8,7 @@ mod output;
 mod printable;
 mod render;
 mod secrets;
+mod time;
 
 pub use decode::{decode, read, read_file};
 pub use ends::{Ends, Excerpt};
@@ -17,3 +18,4 @@ pub use output::{json_line, write_all};
 pub use printable::printable;
 pub use render::render;
 pub use secrets::{MaskedStream, Secrets};
+pub use time::duration;

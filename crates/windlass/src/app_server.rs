@@ -6,8 +6,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::cli::Configuration;
+
+/// Enough for thousands of threads, and not so many that a command which closes them all takes long.
+const OPEN_FILES: u64 = 65_536;
 
 #[derive(Args)]
 #[command(disable_help_subcommand = true)]
@@ -39,11 +43,20 @@ impl AppServer {
             return write_schemas(out).map(|()| ExitCode::SUCCESS);
         }
         let sources = self.configuration.sources()?;
+        allow_more_open_files();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
         let outcome = runtime.block_on(server::serve_stdio(sources));
         runtime.shutdown_background();
         Ok(outcome?.into())
     }
+}
+
+/// A busy thread holds several, so the usual soft limit of 1024 would stop at under 200 threads.
+fn allow_more_open_files() {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
+    // If it fails, a thread that finds none left says so.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.current.map(|now| now.max(wanted)), ..limit });
 }
 
 fn write_schemas(folder: &Path) -> Result<()> {

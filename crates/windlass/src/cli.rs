@@ -4,31 +4,55 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use config::{Choices, Sources};
 use protocol::SandboxMode;
 
+use crate::interactive::{Interactive, Saved};
+
+const USAGE: &str = "windlass [OPTIONS] [PROMPT]    Work together in this terminal
+       windlass <COMMAND>";
+/// Commands of Codex's, which must not pass for prompts.
+const NOT_OFFERED: [&str; 6] = ["login", "logout", "apply", "cloud", "features", "mcp-server"];
+
 /// A coding agent in one small binary, built to be left alone
 #[derive(Parser)]
-#[command(name = "windlass", version, arg_required_else_help = true)]
+#[command(name = "windlass", version, override_usage = USAGE)]
 pub struct Cli {
     #[command(flatten)]
-    overrides: Overrides,
+    interactive: Interactive,
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
+    #[command(skip)]
+    Interactive(Box<Interactive>),
     /// Do one task, print the answer and exit
     #[command(alias = "e")]
     Exec(Box<crate::exec::Exec>),
+    /// Review a change, read-only, and print the findings
+    #[command(override_usage = crate::review::USAGE, mut_args = crate::review::describe)]
+    Review(Box<crate::exec::Exec>),
+    /// Go on with a saved thread in this terminal
+    Resume(Box<Saved>),
+    /// Go on in a copy of a saved thread, in this terminal
+    Fork(Box<Saved>),
+    /// Do many tasks, each in a checkout of its own
+    Batch(Box<crate::batch::Batch>),
     /// List, show, name and remove saved threads
     Threads(crate::threads::Threads),
     /// Revert the last turn's changes to files, or undo that
     Undo(crate::undo::Undo),
     /// Print what a thread has changed, for `git apply`
     Diff(crate::undo::Diff),
+    /// Add, list and remove MCP servers
+    Mcp(crate::mcp::Mcp),
+    /// Install and remove plugins, and the marketplaces that offer them
+    Plugin(crate::plugin::Plugin),
     /// Serve the JSON-RPC protocol of SDKs and editors on stdin and stdout
     AppServer(crate::app_server::AppServer),
     /// Check the sandbox, the configuration and the key
@@ -38,17 +62,40 @@ pub enum Command {
 }
 
 impl Cli {
+    /// Exits on wrong usage.
+    pub fn read() -> Command {
+        let mut parser = Self::command();
+        let matches = parser.get_matches_mut();
+        let is_given = |id: &str| matches.value_source(id) == Some(ValueSource::CommandLine);
+        let is_override = |id: &str| ["config", "enable", "disable"].contains(&id);
+        let stray = parser.get_arguments().find(|it| is_given(it.get_id().as_str()) && !is_override(it.get_id().as_str()));
+        let problem = match (matches.subcommand_name(), stray, matches.get_one::<String>("prompt")) {
+            (Some(name), Some(stray), _) => Some(format!("put '{stray}' after '{name}'")),
+            (_, _, Some(word)) if NOT_OFFERED.contains(&word.as_str()) => Some(format!("there is no command '{word}'")),
+            _ => None,
+        };
+        if let Some(problem) = problem {
+            parser.error(ErrorKind::ArgumentConflict, problem).exit();
+        }
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut parser).exit()).into_command()
+    }
+
     /// The subcommand, with the overrides that were typed before it placed beneath its own.
-    pub fn into_command(mut self) -> Command {
-        let configuration = match &mut self.command {
-            Command::Threads(_) | Command::Undo(_) | Command::Diff(_) => return self.command,
+    fn into_command(self) -> Command {
+        let Some(mut command) = self.command else { return Command::Interactive(self.interactive.into()) };
+        let configuration = match &mut command {
+            Command::Interactive(_) => return command,
+            Command::Resume(saved) | Command::Fork(saved) => &mut saved.interactive.workspace.configuration,
+            Command::Threads(_) | Command::Plugin(_) | Command::Undo(_) | Command::Diff(_) => return command,
+            Command::Mcp(mcp) => &mut mcp.configuration,
             Command::Doctor(workspace) => &mut workspace.configuration,
             Command::Sandbox(sandbox) => &mut sandbox.workspace.configuration,
-            Command::Exec(exec) => &mut exec.workspace.configuration,
+            Command::Exec(exec) | Command::Review(exec) => &mut exec.agent.workspace.configuration,
+            Command::Batch(batch) => &mut batch.agent.workspace.configuration,
             Command::AppServer(server) => &mut server.configuration,
         };
-        configuration.earlier_overrides = self.overrides.assignments().collect();
-        self.command
+        configuration.earlier_overrides = self.interactive.workspace.configuration.overrides.assignments().collect();
+        command
     }
 }
 

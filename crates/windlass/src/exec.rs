@@ -5,25 +5,29 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::error::ErrorKind;
 use clap::{Args, ColorChoice};
 use client::Client;
 use config::Sources;
 use headless::{Colour, Format, Opening, Operation, OutputFile, Task};
-use protocol::{ApprovalPolicy, Reviewer, SandboxMode, Source, ThreadStartParams, TurnStartParams, UserInput};
+use protocol::{
+    ReviewTarget, Source, ThreadStartParams, TurnStartParams, UserInput,
+};
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::timeout_at;
 
-use crate::cli::Workspace;
+use crate::agent::Agent;
+use crate::attachments::Attachments;
 use crate::limits::Limits;
-use crate::local_model;
+use crate::review::Review;
 use crate::subject::Subject;
 use crate::unsupported::Unsupported;
 
 const USAGE: &str = "windlass exec [OPTIONS] [PROMPT]
        windlass exec [OPTIONS] resume (THREAD | --last) [PROMPT]
-       windlass exec [OPTIONS] fork (THREAD | --last) [PROMPT]";
+       windlass exec [OPTIONS] fork (THREAD | --last) [PROMPT]
+       windlass exec [OPTIONS] review (--uncommitted | --base BRANCH | --commit SHA | INSTRUCTIONS)";
 
 #[derive(Args)]
 #[command(args_override_self = true, disable_help_subcommand = true, override_usage = USAGE)]
@@ -33,23 +37,10 @@ pub struct Exec {
     /// Give the thread a name, which then stands for its id
     #[arg(long, conflicts_with = "ephemeral")]
     name: Option<String>,
-    /// The model to ask
-    #[arg(short, long)]
-    model: Option<String>,
-    /// Use a model that llama.cpp, Ollama or LM Studio serves on this machine
-    #[arg(long)]
-    oss: bool,
-    /// Like --oss, but try only this provider: llamacpp, ollama or lmstudio
-    #[arg(long, value_name = "ID")]
-    local_provider: Option<String>,
     #[command(flatten)]
-    pub workspace: Workspace,
-    /// Let commands stage and commit with git
-    #[arg(long)]
-    allow_git: bool,
-    /// Let a model judge requests for approval. The sandbox defaults to workspace-write
-    #[arg(long, conflicts_with = "yolo")]
-    approve_for_me: bool,
+    attachments: Attachments,
+    #[command(flatten)]
+    pub agent: Agent,
     /// Record the project as trusted, so that its own configuration and rules count
     #[arg(long)]
     trust: bool,
@@ -86,13 +77,21 @@ pub struct Exec {
     _unsupported: Unsupported,
     #[command(flatten)]
     limits: Limits,
+    #[command(flatten)]
+    review: Review,
 }
 
 impl Exec {
+    pub fn run_review(mut self) -> Result<ExitCode> {
+        self.subject.make_review();
+        self.run()
+    }
+
     pub fn run(&self) -> Result<ExitCode> {
         let deadline = self.limits.timeout.and_then(|time| Instant::now().checked_add(time));
         // A folder that cannot be used is reported later, when there is a summary to say it in.
-        let (opening, prompt) = self.subject.read(self.workspace.cwd().unwrap_or_default()).unwrap_or_else(|problem| {
+        let subject = self.subject.read(self.agent.workspace.cwd().unwrap_or_default());
+        let (opening, prompt) = subject.and_then(|it| self.check_review(it.1).map(|()| it)).unwrap_or_else(|problem| {
             clap::Error::raw(ErrorKind::InvalidValue, format!("{problem}.\n\nUsage: {USAGE}\n")).exit()
         });
         let summary_file = self.summary.as_deref().map(OutputFile::for_summary).transpose()?;
@@ -112,6 +111,22 @@ impl Exec {
         Ok(code)
     }
 
+    fn check_review(&self, prompt: Option<&OsStr>) -> Result<(), &'static str> {
+        if !self.subject.is_review() {
+            let problem = "--uncommitted, --base, --commit, --format and --fail-on need `review`";
+            return if self.review == Review::default() { Ok(()) } else { Err(problem) };
+        }
+        if self.attachments != Attachments::default() || self.limits.verify().is_some() {
+            return Err("--image, --output-schema and --verify cannot be used with `review`");
+        }
+        let has_both = prompt.is_some() && self.review.target().is_some();
+        if has_both {
+            Err("a review takes --uncommitted, --base, --commit or instructions, but only one")
+        } else {
+            Ok(())
+        }
+    }
+
     fn prepare(
         &self,
         opening: Opening,
@@ -119,15 +134,27 @@ impl Exec {
         deadline: Option<Instant>,
     ) -> Result<(Runtime, Sources, Task)> {
         // The answer file is emptied even if there is no prompt, but only after stdin, which may be that same file.
-        let prompt = headless::read_prompt(prompt, &opening, deadline, executor::ancestors());
+        let prompt = match prompt {
+            None if self.subject.is_review() => Ok(None),
+            _ => headless::read_prompt(prompt, &opening, deadline, executor::ancestors()),
+        };
         let answer_file = self.output_last_message.as_deref().map(OutputFile::for_answer).transpose()?;
         let (limits, verify) = (self.limits.of_turn(), self.limits.verify());
+        let (images, output_schema) = (self.attachments.images()?, self.attachments.schema()?);
         let operation = match prompt? {
-            Some(prompt) => {
-                let input = vec![UserInput::text(prompt)];
-                Some(Operation::Turn(TurnStartParams { input, limits, verify, ..TurnStartParams::default() }))
+            prompt if self.subject.is_review() => {
+                let target = self.review.target().or(prompt.map(|instructions| ReviewTarget::Custom { instructions }));
+                let missing = "there is nothing to review. Give --uncommitted, --base, --commit or instructions.";
+                Some(Operation::Review(target.context(missing)?, limits))
             }
-            None if verify.is_some() => return Err(headless::Error::NoPrompt.into()),
+            Some(prompt) => {
+                let input = [UserInput::text(prompt)].into_iter().chain(images).collect();
+                let turn = TurnStartParams { input, output_schema, limits, verify, ..TurnStartParams::default() };
+                Some(Operation::Turn(Box::new(turn)))
+            }
+            None if verify.is_some() || self.attachments != Attachments::default() => {
+                return Err(headless::Error::NoPrompt.into());
+            }
             None => None,
         };
 
@@ -148,43 +175,34 @@ impl Exec {
             }
         };
         let (name, keep_processes, fail_on_denial) = (self.name.clone(), self.keep_processes, self.fail_on_denial);
-        let task = Task { opening, thread, name, operation, deadline, answer_file, keep_processes, fail_on_denial };
+        let reporting = self.review.reporting();
+        let task =
+            Task { reporting, opening, thread, name, operation, deadline, answer_file, keep_processes, fail_on_denial, wants_diff: false };
         Ok((runtime, sources, task))
     }
 
     fn sources(&self) -> Result<Sources> {
-        let mut sources = self.workspace.sources()?;
-        sources.overrides.extend(self.allow_git.then(|| "allow_git=true".into()));
-        sources.overrides.extend(self.local_provider.as_ref().map(|id| format!("oss_provider={id}")));
+        let mut sources = self.agent.sources()?;
+        let reviewer = self.agent.model.as_deref().filter(|_| self.subject.is_review());
+        sources.overrides.extend(reviewer.map(|model| format!("review_model={}", serde_json::Value::from(model))));
         Ok(sources)
     }
 
     async fn thread(&self, sources: &Sources, opening: &Opening) -> Result<ThreadStartParams> {
-        let (cwd, choices) = (self.workspace.cwd()?, self.workspace.choices());
+        let workspace = &self.agent.workspace;
         if self.trust {
-            config::trust(sources, &cwd)?;
+            config::trust(sources, &workspace.cwd()?)?;
         }
-        let (model_provider, model) = if self.oss || self.local_provider.is_some() {
-            let config = config::load(sources, &cwd, &choices)?;
-            Some(local_model::find(&config, self.model.as_deref()).await?).unzip()
-        } else {
-            (None, self.model.clone())
-        };
-        let (yolo, is_judged) = (self.workspace.yolo, self.approve_for_me);
+        let mut thread = self.agent.thread(sources).await?;
+        if self.subject.is_review() && !self.agent.is_local() {
+            thread.model = config::load(sources, &workspace.cwd()?, &workspace.choices())?.review_model;
+        }
         Ok(ThreadStartParams {
-            cwd: (self.workspace.directory.is_some() || !opening.has_past()).then_some(cwd),
-            model,
-            model_provider,
-            sandbox: choices.sandbox.or(is_judged.then_some(SandboxMode::WorkspaceWrite)),
-            approval_policy: yolo.then_some(ApprovalPolicy::Never).or(is_judged.then_some(ApprovalPolicy::OnRequest)),
-            approvals_reviewer: is_judged.then_some(Reviewer::AutoReview),
+            cwd: thread.cwd.filter(|_| workspace.directory.is_some() || !opening.has_past()),
             ephemeral: Some(self.ephemeral),
-            additional_directories: choices.writable_roots,
-            additional_hosts: choices.allow_hosts,
             protected_paths: self.limits.protect.clone(),
-            pass_env: choices.pass_env,
-            require_git_repository: !(yolo || self.skip_git_repo_check),
-            ..ThreadStartParams::default()
+            require_git_repository: !(workspace.yolo || self.skip_git_repo_check),
+            ..thread
         })
     }
 

@@ -1,12 +1,19 @@
 //! The binary: arguments and wiring.
 
+mod agent;
 mod app_server;
+mod attachments;
+mod batch;
 mod cli;
 mod doctor;
 mod exec;
+mod interactive;
 mod limits;
 mod local_model;
 mod logs;
+mod mcp;
+mod review;
+mod plugin;
 mod sandbox;
 mod undo;
 mod subject;
@@ -19,7 +26,6 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::Parser;
 
 use crate::cli::{Cli, Command};
 
@@ -42,6 +48,10 @@ fn internal_program() -> Option<Result<ExitCode>> {
         [_, role, flag] if role == "executor" && flag == "--unconfined" => {
             executor::serve_unconfined().context("the executor failed")
         }
+        [_, role, program, ..] if role == ::mcp::KEEPER_ROLE => {
+            let kept = ::mcp::keep(program, &env::args_os().skip(3).collect::<Vec<_>>());
+            return Some(kept.map(ExitCode::from).context("cannot start the MCP server"));
+        }
         _ => return None,
     };
     Some(outcome.map(|()| ExitCode::SUCCESS))
@@ -53,15 +63,30 @@ fn apply_patch(patch: Option<String>) -> Result<()> {
 }
 
 fn run() -> Result<ExitCode> {
-    let command = Cli::parse().into_command();
+    let command = Cli::read();
     logs::start()?;
     match command {
+        Command::Interactive(interactive) => interactive.run(tui::Opening::Start),
+        Command::Resume(saved) => saved.run(tui::Opening::Resume),
+        Command::Fork(saved) => saved.run(tui::Opening::Fork),
         Command::AppServer(server) => server.run(),
+        Command::Mcp(mcp) => mcp.run(),
         Command::Doctor(workspace) => doctor::run(&workspace),
+        Command::Plugin(plugin) => plugin.run(),
         Command::Undo(undo) => undo.run(),
         Command::Diff(diff) => diff.run(),
         Command::Sandbox(arguments) => sandbox::run(&arguments),
+        Command::Batch(batch) => batch.run(),
         Command::Exec(exec) => exec.run(),
+        Command::Review(exec) => exec.run_review(),
         Command::Threads(threads) => threads.run(),
     }
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let outcome = runtime.block_on(work);
+    // A name lookup or a write that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
 }

@@ -36,8 +36,9 @@ async fn confine(Sandbox { workspace, command }: &Sandbox) -> Result<u8> {
     let secrets = Secrets::default();
     config.secrets().iter().for_each(|secret| secrets.add(secret));
     let has_allowlist = matches!(config.permissions.network, Network::Allowlist { .. });
+    let readable = skills::Catalog::read(&config.extensions).readable;
     let (permissions, environment) = (config.permissions, config.environment);
-    let hello = Hello { link: config.executor, thread_id: "sandbox".into(), cwd, permissions, environment, ..Hello::default() };
+    let hello = Hello { link: config.executor, thread_id: "sandbox".into(), cwd, permissions, environment, readable, ..Hello::default() };
 
     let (sender, news) = unbounded_channel();
     let (executor, welcome) = Link::open(&hello)?.ready(secrets, sender).await?;
@@ -99,7 +100,7 @@ impl Watch {
                 CommandEvent::Drained | CommandEvent::Gone => return Ok(code),
                 CommandEvent::StartFailed(error) => bail!(error),
                 CommandEvent::Lost(why) | CommandEvent::TerminateFailed(why) => bail!("the command was lost: {why}"),
-                CommandEvent::Started { .. } | CommandEvent::Waiting { .. } | CommandEvent::WriteFailed(_) => {}
+                CommandEvent::Started { .. } | CommandEvent::Measured(_) | CommandEvent::Waiting { .. } | CommandEvent::WriteFailed(_) => {}
             }
         }
     }

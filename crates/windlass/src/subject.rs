@@ -1,6 +1,6 @@
 //! The words of `exec`: which thread it works in, and its prompt.
 //!
-//! `resume` and `fork` are words and not subcommands, so that every flag counts on either side of them.
+//! `resume`, `fork` and `review` are words and not subcommands, so that every flag counts on either side of them.
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -27,13 +27,23 @@ pub struct Subject {
 }
 
 impl Subject {
+    pub fn is_review(&self) -> bool {
+        self.words.first().is_some_and(|word| word == "review")
+    }
+
+    pub fn make_review(&mut self) {
+        self.words.insert(0, "review".into());
+    }
+
     /// The thread and the prompt, or what is wrong with the usage.
     pub fn read(&self, folder: PathBuf) -> Result<(Opening, Option<&OsStr>), &'static str> {
-        let mut words = self.words.iter().chain(&self.literal_words).map(OsString::as_os_str);
+        let mut words =
+            self.words.iter().chain(&self.literal_words).map(OsString::as_os_str).skip(self.is_review().into());
         let verb = self.words.first().filter(|word| *word == "resume" || *word == "fork").and_then(|_| words.next());
         let opening = match (verb, &self.thread_id) {
             (None, _) if self.last || self.all => return Err("--last and --all need `resume` or `fork`"),
             (None, None) => Opening::Start,
+            (None, Some(_)) if self.is_review() => return Err("--thread-id cannot be used with `review`"),
             (None, Some(id)) => Opening::Retry(id.clone()),
             (Some(_), Some(_)) => return Err("--thread-id cannot be used with `resume` or `fork`"),
             (Some(verb), None) => {

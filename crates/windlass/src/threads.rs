@@ -11,7 +11,6 @@ use config::Sources;
 use headless::Which;
 use protocol::Source;
 
-use crate::limits::duration;
 
 #[derive(Args)]
 pub struct Threads {
@@ -48,7 +47,7 @@ enum Action {
         #[arg(required_unless_present = "older_than")]
         threads: Vec<String>,
         /// All that have not been used for this long, such as 30d
-        #[arg(long, value_name = "TIME", value_parser = duration, conflicts_with = "threads")]
+        #[arg(long, value_name = "TIME", value_parser = text::duration, conflicts_with = "threads")]
         older_than: Option<Duration>,
     },
 }

@@ -3,14 +3,10 @@
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches};
 
-const NOT_YET: &str = "this version does not have it yet";
 const HOSTED: &str = "windlass has no hosted or remote service";
 
 /// Each with its spellings, the long one first, and the reason.
 const UNSUPPORTED: &[(&[&str], &str)] = &[
-    (&["review"], NOT_YET),
-    (&["--image", "-i"], NOT_YET),
-    (&["--output-schema"], NOT_YET),
     (&["--worktree"], "run `git worktree add ../task && windlass exec -C ../task PROMPT`"),
     (&["--cloud"], HOSTED),
     (&["--env"], HOSTED),

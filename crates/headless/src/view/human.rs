@@ -5,9 +5,10 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use client::words::{self, dollars, duration, sandbox, usage};
 use protocol::{
-    ChangeKind, CommandAction, CommandExecution, Detail, FileChange, Item, ItemStatus, Notification, PathChange,
-    PlanStep, SandboxPolicy, StepStatus, ThreadOpened, TokenCounts, UserInput,
+    ChangeKind, CommandExecution, Detail, FileChange, Item, ItemStatus, Notification, PathChange,
+    PlanStep, StepStatus, ThreadOpened, TokenCounts, UserInput,
 };
 use tokio::time::Instant;
 
@@ -41,13 +42,9 @@ impl View for Human {
     fn open(&mut self, console: &mut Console, opened: &ThreadOpened) {
         self.workspace.clone_from(&opened.cwd);
         self.hides_reasoning = opened.hide_reasoning;
-        let model = match &opened.reasoning_effort {
-            Some(effort) => format!("{} ({effort})", opened.model),
-            None => opened.model.clone(),
-        };
         self.lines
             .add(DIM, "workdir: ", &opened.cwd.to_string_lossy())
-            .add(DIM, "model: ", &model)
+            .add(DIM, "model: ", &words::model(opened))
             .add(DIM, "provider: ", &opened.model_provider)
             .add(DIM, "sandbox: ", &sandbox(&opened.sandbox))
             .add(DIM, "session id: ", &opened.thread.id);
@@ -137,12 +134,13 @@ impl Human {
 
     fn start(&mut self, console: &mut Console, item: &Item) {
         self.release_message();
-        if let Detail::CommandExecution(command) = &item.detail {
-            self.heading(command);
-            self.print(console);
-            self.headed_item = Some(item.id.clone());
+        match &item.detail {
+            Detail::CommandExecution(command) => self.heading(command),
+            Detail::McpToolCall(call) => super::mcp::heading(&mut self.lines, call),
+            _ => return self.print(console),
         }
         self.print(console);
+        self.headed_item = Some(item.id.clone());
     }
 
     pub fn complete(&mut self, item: &Item) {
@@ -171,14 +169,18 @@ impl Human {
             Detail::EnteredReviewMode { review } => _ = self.lines.add(CYAN, "review: ", review),
             Detail::ExitedReviewMode { .. } => {}
             Detail::ContextCompaction {} => _ = self.lines.add(DIM, "", "context compaction"),
+            Detail::McpToolCall(call) => {
+                if self.headed_item.as_ref() != Some(&item.id) {
+                    super::mcp::heading(&mut self.lines, call);
+                }
+                super::mcp::outcome(&mut self.lines, call, GUTTER, OUTPUT_LINES_ON_SCREEN);
+            }
             Detail::DynamicToolCall(_) => {}
         }
     }
 
     fn heading(&mut self, command: &CommandExecution) {
-        let script =
-            command.command_actions.first().map_or(&command.command, |CommandAction::Unknown { command }| command);
-        self.lines.add(BOLD, "$ ", script);
+        self.lines.add(BOLD, "$ ", words::script(&command.command, &command.command_actions));
     }
 
     fn command(&mut self, id: &str, command: &CommandExecution) {
@@ -261,38 +263,5 @@ impl Human {
 
     fn erase_spinner(&mut self, console: &mut Console) {
         self.spinner.iter_mut().for_each(|spinner| console.err(spinner.erase().into()));
-    }
-}
-
-fn sandbox(policy: &SandboxPolicy) -> String {
-    let (mode, roots, is_online) = match policy {
-        SandboxPolicy::DangerFullAccess | SandboxPolicy::ExternalSandbox {} => return "danger-full-access".into(),
-        SandboxPolicy::ReadOnly { network_access } => ("read-only", &[][..], network_access),
-        SandboxPolicy::WorkspaceWrite { writable_roots, network_access, .. } => {
-            ("workspace-write", &writable_roots[..], network_access)
-        }
-    };
-    let extras = roots.iter().map(|root| root.display().to_string()).chain(is_online.then(|| "network".into()));
-    extras.fold(mode.into(), |all, extra| format!("{all} + {extra}"))
-}
-
-fn usage(usage: TokenCounts) -> String {
-    let share = usage.cached_input_tokens.saturating_mul(100).checked_div(usage.input_tokens).unwrap_or(0);
-    format!("{} in ({share}% cached), {} out", grouped(usage.input_tokens), grouped(usage.output_tokens))
-}
-
-fn dollars(cost: f64) -> String {
-    if cost < 0.1 { format!("${cost:.4}") } else { format!("${cost:.2}") }
-}
-
-fn grouped(number: u64) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
-}
-
-fn duration(time: Duration) -> String {
-    match time.as_secs() {
-        0 => format!("{} ms", time.as_millis()),
-        1..60 => format!("{:.1} s", time.as_secs_f64()),
-        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
     }
 }

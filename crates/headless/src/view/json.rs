@@ -75,8 +75,10 @@ pub(crate) fn usage_fields(usage: TokenCounts) -> Value {
 
 impl Json {
     fn start(&mut self, console: &mut Console, item: &Arc<Item>) {
-        if matches!(item.detail, Detail::CommandExecution(_) | Detail::FileChange(_) | Detail::WebSearch(_))
-            && let Some(fields) = fields(item)
+        if matches!(
+            item.detail,
+            Detail::CommandExecution(_) | Detail::FileChange(_) | Detail::WebSearch(_) | Detail::McpToolCall(_)
+        ) && let Some(fields) = fields(item)
         {
             let number = self.number();
             self.running.push((number, item.clone()));
@@ -128,6 +130,15 @@ fn fields(item: &Item) -> Option<Value> {
             "aggregated_output": command.aggregated_output.as_deref().unwrap_or_default(),
             "exit_code": command.exit_code,
             "status": status(command.status),
+        }),
+        Detail::McpToolCall(call) => json!({
+            "type": "mcp_tool_call",
+            "server": call.server,
+            "tool": call.tool,
+            "arguments": call.arguments,
+            "result": call.result.as_ref().map(|it| json!({"content": it.content, "structured_content": it.structured_content})),
+            "error": call.error,
+            "status": status(call.status),
         }),
         Detail::FileChange(patch) => {
             let mut changes: Vec<_> = patch.changes.iter().collect();

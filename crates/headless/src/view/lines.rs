@@ -13,7 +13,7 @@ pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
 pub(super) const CYAN: Style = AnsiColor::Cyan.on_default();
 pub(super) const GREEN: Style = AnsiColor::Green.on_default();
-pub(super) const RED: Style = AnsiColor::Red.on_default();
+pub(crate) const RED: Style = AnsiColor::Red.on_default();
 pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 const LONGEST_QUOTED_LINE: usize = 500;
@@ -21,7 +21,7 @@ const LONGEST_QUOTED_LINE: usize = 500;
 const CI_COMMANDS: [(&str, &str); 3] = [("##[", "# #["), ("##vso[", "# #vso["), ("##teamcity[", "# #teamcity[")];
 
 #[derive(Default)]
-pub(super) struct Lines {
+pub(crate) struct Lines {
     text: String,
     has_colour: bool,
 }
@@ -86,7 +86,7 @@ impl Lines {
 }
 
 /// The start of a line, within this many columns.
-pub(super) fn clip(line: &str, columns: usize) -> String {
+pub(crate) fn clip(line: &str, columns: usize) -> String {
     let mut used = 0;
     let fits = |character: &char| {
         used += character.width().unwrap_or(1).max(1);

@@ -4,6 +4,7 @@ mod events;
 mod human;
 mod json;
 mod lines;
+mod mcp;
 mod saved;
 mod spinner;
 
@@ -17,7 +18,7 @@ use crate::Format;
 use crate::console::Console;
 use crate::tally::Tally;
 pub(crate) use json::usage_fields;
-use lines::Lines;
+pub(crate) use lines::{Lines, RED, clip};
 pub(crate) use saved::{table, transcript};
 
 pub(crate) trait View {
@@ -50,4 +51,8 @@ pub(crate) fn new(format: Format) -> Box<dyn View> {
         Format::Json => Box::new(json::Json::default()),
         Format::Events => Box::new(events::Events),
     }
+}
+
+pub(crate) fn for_log() -> Box<dyn View> {
+    Box::new(human::Human::new(crate::Colour::Never, false))
 }

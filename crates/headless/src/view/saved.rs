@@ -2,7 +2,8 @@
 
 use std::io::{self, IsTerminal};
 
-use protocol::{Detail, Thread, TurnStatus, UserInput, now_ms};
+use client::words::ago;
+use protocol::{Detail, Thread, TurnStatus, UserInput};
 
 use super::human::Human;
 use super::lines::{CYAN, DIM, Lines, PLAIN, RED, clip};
@@ -55,13 +56,4 @@ pub(crate) fn transcript(thread: &Thread) -> String {
         human.lines.add(RED, "ERROR: ", turn.error.as_ref().map_or("", |error| &error.message));
     }
     human.lines.take()
-}
-
-fn ago(time: i64) -> String {
-    match (now_ms() / 1000).saturating_sub(time) {
-        ..60 => "just now".into(),
-        seconds @ ..3600 => format!("{}m ago", seconds / 60),
-        seconds @ ..86_400 => format!("{}h ago", seconds / 3600),
-        seconds => format!("{}d ago", seconds / 86_400),
-    }
 }

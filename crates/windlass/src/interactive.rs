@@ -1,0 +1,119 @@
+//! `windlass` with no subcommand, `resume` and `fork`: their flags, and the wiring of the front end to a server.
+
+use std::path::{self, PathBuf};
+use std::process::ExitCode;
+use std::{env, thread};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use client::{Client, Which};
+use config::Sources;
+use protocol::{ApprovalPolicy, Source, ThreadStartParams};
+use tokio::runtime::{Builder, Runtime};
+use tui::{Launch, Opening, Trust};
+
+use crate::cli::Workspace;
+use crate::local_model;
+
+#[derive(Args)]
+pub struct Interactive {
+    /// What to begin with
+    prompt: Option<String>,
+    /// The model to ask
+    #[arg(short, long)]
+    model: Option<String>,
+    /// Use a model that llama.cpp, Ollama or LM Studio serves on this machine
+    #[arg(long)]
+    oss: bool,
+    /// Attach this image to the first prompt
+    #[arg(short, long = "image", value_name = "FILE")]
+    images: Vec<PathBuf>,
+    /// When you are asked before a command runs [default: on-request]
+    #[arg(short, long, value_name = "POLICY", value_parser = approval_policy(), conflicts_with = "yolo")]
+    ask_for_approval: Option<ApprovalPolicy>,
+    #[command(flatten)]
+    pub workspace: Workspace,
+}
+
+#[derive(Args)]
+pub struct Saved {
+    /// A thread's id or name [default: pick one from a list]
+    thread: Option<String>,
+    /// The thread last used in this folder
+    #[arg(long)]
+    last: bool,
+    #[command(flatten)]
+    pub interactive: Interactive,
+}
+
+impl Saved {
+    pub fn run(self, opening: fn(Option<Which>) -> Opening) -> Result<ExitCode> {
+        let Self { thread, last, mut interactive } = self;
+        if !last {
+            return interactive.run(opening(thread.map(Which::Called)));
+        }
+        anyhow::ensure!(interactive.prompt.is_none(), "--last stands for the thread, so give only a prompt with it");
+        interactive.prompt = thread;
+        let folder = interactive.workspace.cwd()?;
+        interactive.run(opening(Some(Which::Last(Some(folder)))))
+    }
+}
+
+impl Interactive {
+    pub fn run(self, opening: Opening) -> Result<ExitCode> {
+        tui::require_terminal()?;
+        let (sources, cwd, choices) = (self.workspace.sources()?, self.workspace.cwd()?, self.workspace.choices());
+        let config = config::load(&sources, &cwd, &choices)?;
+        let (runtime, server_runtime) = (runtime()?, runtime()?);
+        let (model_provider, model) = match self.oss {
+            true => Some(runtime.block_on(local_model::find(&config, self.model.as_deref()))?).unzip(),
+            false => (None, self.model),
+        };
+        // A saved thread brings its own provider and folder.
+        let is_new = matches!(opening, Opening::Start);
+        if is_new && let Err(why) = config.choose(model_provider.as_deref(), model.as_deref()) {
+            tui::show_setup(&why.to_string())?;
+            return Ok(ExitCode::FAILURE);
+        }
+        let is_unknown = is_new && config.trust.is_none() && !self.workspace.yolo;
+        let launch = Launch {
+            opening,
+            settings: ThreadStartParams {
+                cwd: self.workspace.directory.is_some().then(|| cwd.clone()),
+                model,
+                model_provider,
+                sandbox: choices.sandbox,
+                approval_policy: self.workspace.yolo.then_some(ApprovalPolicy::Never).or(self.ask_for_approval),
+                additional_directories: choices.writable_roots,
+                additional_hosts: choices.allow_hosts,
+                pass_env: choices.pass_env,
+                ..ThreadStartParams::default()
+            },
+            home: env::home_dir(),
+            prompt: self.prompt.filter(|prompt| !prompt.trim().is_empty()),
+            images: self.images.iter().map(path::absolute).collect::<Result<_, _>>().context("an -i is empty")?,
+            trust: is_unknown.then(|| trust(sources.clone(), cwd.clone())),
+            cwd,
+        };
+        let (sender, receiver) = server_runtime.block_on(async { server::spawn(sources, Source::Cli) });
+        let serve = move || server_runtime.block_on(std::future::pending::<()>());
+        thread::Builder::new().stack_size(SERVER_STACK).spawn(serve).context("cannot start")?;
+        Ok(runtime.block_on(tui::run(Client::new(sender, receiver), launch))?.into())
+    }
+}
+
+/// What it has under `exec`, where it runs on the main thread.
+const SERVER_STACK: usize = 8 << 20;
+
+fn runtime() -> Result<Runtime> {
+    Builder::new_current_thread().enable_all().build().context("cannot start")
+}
+
+fn trust(sources: Sources, cwd: PathBuf) -> Trust {
+    Box::new(move || config::trust(&sources, &cwd).map(drop).map_err(|error| error.to_string()))
+}
+
+fn approval_policy() -> impl TypedValueParser<Value = ApprovalPolicy> {
+    PossibleValuesParser::new(["untrusted", "on-request", "never"]).try_map(|name| serde_json::from_value(name.into()))
+}
