@@ -10,8 +10,15 @@ use crate::thread::Thread;
 impl Thread {
     /// Fixes the prompt if this is the first turn, and tells the model each standing fact that is new or has changed.
     pub(crate) fn brief_model(&mut self) {
-        self.fix_prompt();
-        for (topic, text) in [("environment", self.environment()), ("instructions", self.standing_instructions())] {
+        if !self.is_reviewing() {
+            self.fix_prompt();
+        }
+        for (topic, text) in [
+            ("environment", self.environment()),
+            ("mcp_servers", if self.is_reviewing() { String::new() } else { self.mcp_briefing() }),
+            ("instructions", self.standing_instructions()),
+            ("skills", self.skill_list()),
+        ] {
             let told = self.log.memory().context.iter().find(|(known, _)| known == topic).map(|(_, text)| text);
             let body = if text.is_empty() { "There are none any more." } else { text.trim_end() };
             let message = self.secrets.mask(format!("<{topic}>\n{body}\n</{topic}>"));
@@ -35,6 +42,7 @@ impl Thread {
         let added: Vec<_> =
             self.tools().into_iter().filter(|new| tools.iter().all(|old| old.name != new.name)).collect();
         tools.extend(added);
+        self.offer_mcp_tools(&mut tools);
         let prompt = Prompt { instructions: self.secrets.mask(instructions.into()), tools };
         if kept != Some(&prompt) {
             self.log.record(Record::Prompt(prompt));

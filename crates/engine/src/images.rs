@@ -72,6 +72,7 @@ impl Thread {
 
     pub(crate) fn on_images_read(&mut self, order: Order, images: Result<Vec<Image>, Error>) {
         self.orders_in_waiting -= 1;
+        let Some(order) = self.shield_review(order) else { return };
         match order {
             Order::StartTurn(..) if self.is_turn_ending() => self.deferred.push_back(order),
             Order::StartTurn(params, reply) => reply(images.and_then(|images| self.accept_turn(*params, images))),

@@ -133,9 +133,22 @@ impl Executor {
         self.ask(Question::Patch(patch), PATCH_TIMEOUT).await
     }
 
+    pub async fn read_skill(&self, path: PathBuf) -> Result<String, Error> {
+        self.ask(Question::Skill(path), READ_TIMEOUT).await
+    }
+
     /// As a data URL, shrunk if need be.
     pub async fn image(&self, path: PathBuf) -> Result<String, Error> {
         self.ask(Question::Image(path), READ_TIMEOUT).await
+    }
+
+    /// Relative to the working directory.
+    pub async fn files(&self) -> Result<Vec<String>, Error> {
+        self.ask(Question::Files, READ_TIMEOUT).await
+    }
+
+    pub async fn change(&self, cwd: PathBuf, comparison: crate::Comparison) -> Result<crate::Change, Error> {
+        self.ask(Question::Change(cwd, comparison), READ_TIMEOUT).await
     }
 
     /// Begins a snapshot of the workspace, which is thrown away unless it is awaited.

@@ -4,6 +4,7 @@ mod checkpoint;
 mod client;
 mod frame;
 mod front;
+mod link;
 mod patch_program;
 mod variables;
 mod wire;
@@ -12,20 +13,16 @@ mod work;
 use std::path::Path;
 
 pub use checkpoint::fingerprint::Fingerprints;
-pub use checkpoint::{Action, Diff, Gaps, Revert, Reverted, Selection};
-pub use client::{Command, Error, Executor, Link, News, PatchTicket};
+pub use checkpoint::{Revert, Reverted, Selection};
+pub use client::{Command, Error, Executor, News, PatchTicket};
 pub use front::{serve, serve_unconfined};
+pub use link::Link;
 pub use patch_program::run as apply_patch_program;
+use sandbox::own_program;
 pub use sandbox::{Abilities, COLUMNS, ROWS, Tier, ancestors};
 pub use variables::is_secret;
+pub use work::change::{Change, Comparison};
 pub use wire::*;
-
-/// A command that runs this very program, even if an upgrade has replaced its file.
-fn own_program() -> std::process::Command {
-    let mut command = std::process::Command::new("/proc/self/exe");
-    std::os::unix::process::CommandExt::arg0(&mut command, "windlass");
-    command
-}
 
 /// The flag that would let commands write `path`, whose nearest existing ancestor, or itself, is `existing`.
 pub fn remedy_for_write(path: &Path, existing: &Path, workspace: &Path, is_read_only: bool) -> String {

@@ -18,6 +18,8 @@ pub struct Hello {
     pub permissions: Permissions,
     pub environment: EnvironmentPolicy,
     pub documents: Documents,
+    /// Folders of skills and plugins, which commands may read although they lie in the agent's hidden homes.
+    pub readable: Vec<PathBuf>,
 }
 
 /// The answer to [`Hello`], sent once a command has run in the sandbox.
@@ -35,6 +37,8 @@ pub struct Survey {
     pub git_root: Option<PathBuf>,
     /// From the project's root down.
     pub instructions: Vec<(PathBuf, String)>,
+    /// The nearest first.
+    pub skills: Vec<skills::Skill>,
     pub warnings: Vec<String>,
 }
 
@@ -71,6 +75,9 @@ pub(crate) enum Question {
     Patch(Patch),
     Checkpoint(crate::checkpoint::Request),
     Image(PathBuf),
+    Skill(PathBuf),
+    Files,
+    Change(PathBuf, crate::Comparison),
     Close,
 }
 
@@ -81,6 +88,8 @@ pub struct Spawn {
     pub cwd: PathBuf,
     pub terminal: bool,
     pub grant: Grant,
+    /// It gets a file for a plugin's measurements.
+    pub is_measured: bool,
 }
 
 /// What one command gets beyond the thread's policy.
@@ -143,6 +152,8 @@ pub enum CommandEvent {
     /// The connection is held until it is judged.
     HostWanted(HostRequest),
     Denied(Denial),
+    /// What a measured command has written to its file. It comes just before the exit.
+    Measured(#[serde(with = "serde_bytes")] Vec<u8>),
     Exited(i32),
     /// All output and all denials from before the exit have been sent.
     Drained,

@@ -17,8 +17,6 @@ pub struct ReviewStartParams {
     /// Ours.
     #[serde(default)]
     pub limits: Limits,
-    /// Ours: it outranks `review_model`.
-    pub model: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

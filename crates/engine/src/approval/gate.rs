@@ -22,7 +22,7 @@ impl Thread {
             || self.setup.settings.approval_policy != ApprovalPolicy::Untrusted || rules::is_harmless(&spawn.script);
         let (is_allowed, doubt) = match verdict {
             Verdict::Forbid { reason } => return Gate::Refuse { why: reason, remedy: "a change to the rules" },
-            Verdict::Allow { leaves_sandbox: true } if !self.has_full_access() => return Gate::Run(Grant::Everything),
+            Verdict::Allow { leaves_sandbox: true } if !self.has_full_access() && !self.is_reviewing() => return Gate::Run(Grant::Everything),
             Verdict::Allow { .. } => (true, None),
             Verdict::Ask { reason } => (false, Some((reason, "a change to the rules"))),
             Verdict::NoRule if is_trusted() => (false, None),

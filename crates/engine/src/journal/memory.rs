@@ -42,7 +42,8 @@ pub(crate) struct Memory {
     pub own_files: BTreeSet<PathBuf>,
     pub ledger: crate::undo::Ledger,
     /// Those of the latest request. They outlast compaction.
-    request_images: Vec<model::Image>,
+    pub(super) request_images: Vec<model::Image>,
+    pub(super) set_aside: Option<Box<super::aside::Conversation>>,
     item_ids: HashSet<String>,
     answer: Option<Arc<Item>>,
     has_conversed: bool,
@@ -89,6 +90,8 @@ impl Memory {
                 self.history.drop_images();
             }
             Record::ReasoningDropped {} => self.history.drop_reasoning(),
+            Record::Aside(prompt) => self.begin_aside(prompt),
+            Record::AsideEnded {} => self.end_aside(),
             Record::Compacted { summary } => self.compact(&summary),
             Record::Acted { turn } => drop(self.ledger.acted.insert(turn)),
             Record::Undid(undo) => self.ledger.latest = Some(undo),
@@ -155,6 +158,7 @@ impl Memory {
                 (self.open_turn, self.answer, self.has_conversed) = (Some(turn), None, false);
             }
             Notification::TurnCompleted { turn, .. } => {
+                self.end_aside();
                 let items = self.answer.take().into_iter().collect();
                 self.open_turn = None;
                 if self.has_conversed {

@@ -1,5 +1,6 @@
 //! What a thread's journal holds, and what is derived from it.
 
+mod aside;
 mod history;
 mod log;
 mod memory;

@@ -41,6 +41,9 @@ pub(crate) enum Record {
     ImagesDropped {},
     /// The provider has rejected its own reasoning, which is left out from here on.
     ReasoningDropped {},
+    /// Until `AsideEnded` or the turn's end, the model has this prompt and a history that starts empty.
+    Aside(Prompt),
+    AsideEnded {},
     /// This takes the place of all replies, results and notes so far.
     Compacted {
         summary: String,

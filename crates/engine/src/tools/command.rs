@@ -95,7 +95,7 @@ impl Thread {
             None => welcome.shell.clone(),
         };
         let cwd = patch::absolute(&welcome.cwd, arguments.workdir.as_deref().unwrap_or_default());
-        let mut spawn = Spawn { script: arguments.cmd, shell, cwd, terminal: arguments.tty, grant: Grant::Nothing };
+        let mut spawn = Spawn { script: arguments.cmd, shell, cwd, terminal: arguments.tty, ..Spawn::default() };
         let is_escalated = arguments.sandbox_permissions.as_deref() == Some("require_escalated");
         let escalation = is_escalated.then(|| arguments.justification.unwrap_or_default());
 
@@ -112,7 +112,7 @@ impl Thread {
 
     pub(super) async fn write_stdin(&mut self, call: &Call) -> Outcome {
         let WriteArguments { session_id, chars, yield_time_ms, max_output_tokens } = arguments::parse(call)?;
-        let id = session_id.ok_or("`session_id` must be the number that exec_command gave")?;
+        let id = session_id.filter(|id| self.may_attend(*id)).ok_or("`session_id` must be the number that exec_command gave")?;
         self.watch(id, Some(chars.unwrap_or_default()), yield_time_ms, max_output_tokens).await
     }
 

@@ -4,6 +4,7 @@ mod arguments;
 mod command;
 mod dynamic;
 mod image;
+mod mcp;
 mod patch;
 mod plan;
 mod question;
@@ -14,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub(crate) use self::dynamic::check_dynamic;
+pub(crate) use self::mcp::Mcp;
 pub(crate) use self::patch::PatchDone;
 use crate::thread::Thread;
 
@@ -46,15 +48,19 @@ impl Thread {
             return Err("Not run: the turn was stopped first.".into());
         }
         let outcome = match call.name.as_str() {
+            name if !self.may_call(name) => Err("a review only reads".into()),
             "exec_command" => self.exec_command(call).await,
             "write_stdin" => self.write_stdin(call).await,
             "apply_patch" => self.apply_patch(call).await,
             "view_image" if self.offered().any(|name| name == call.name) => self.view_image(call).await,
             "update_plan" if self.offered().any(|name| name == call.name) => self.update_plan(call),
             "request_user_input" => self.request_user_input(call).await,
-            _ => self.call_dynamic(call).await.unwrap_or_else(|| {
-                Err(format!("there is no such tool. Use one of {}", self.offered().collect::<Vec<_>>().join(", ")))
-            }),
+            _ => match self.call_dynamic(call).await {
+                Some(outcome) => outcome,
+                None => Box::pin(self.call_mcp(call)).await.unwrap_or_else(|| {
+                    Err(format!("there is no such tool. Use one of {}", self.offered().collect::<Vec<_>>().join(", ")))
+                }),
+            },
         };
         outcome.map_err(|why| format!("{} failed: {why}", call.name))
     }

@@ -19,16 +19,19 @@ impl Thread {
         executor.prepare();
         self.open_checkpoint(&executor);
         drop(executor);
-        let (mut is_reply_due, mut continuations, mut failed_checks) = (false, 0, 0);
+        let (mut is_reply_due, mut continuations, mut failed_checks) = (self.is_reviewing(), 0, 0);
         let mut repetition = Repetition::default();
         loop {
             self.run_errands().await?;
             if self.has_inputs() {
                 // They may have come with new settings.
                 self.executor().await?;
+                self.settle_mcp().await?;
                 self.brief_model();
                 self.pass_on_exits();
+                self.announce_schema();
                 self.pass_on_inputs();
+                self.pass_on_named().await?;
             } else if is_reply_due {
                 self.pass_on_exits();
             } else {
@@ -47,6 +50,7 @@ impl Thread {
             is_reply_due = ending != Ending::Finished
                 || !calls.is_empty()
                 || self.has_inputs()
+                || !self.answer_fits()?
                 || !self.verify(&mut failed_checks).await?;
         }
     }

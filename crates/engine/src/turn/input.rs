@@ -21,13 +21,7 @@ pub(super) fn check(input: &[UserInput]) -> Result<(), Error> {
         return Err(Error::Refused("the input is empty. Give the model a prompt".into()));
     }
     for part in input {
-        let (text, text_elements) = match part {
-            UserInput::Text { text, text_elements } => (text, text_elements),
-            UserInput::Image { .. } | UserInput::LocalImage { .. } => continue,
-            UserInput::Skill { name, .. } | UserInput::Mention { name, .. } => {
-                return Err(Error::Refused(format!("cannot take `{name}`: this version has no skills or mentions")));
-            }
-        };
+        let UserInput::Text { text, text_elements } = part else { continue };
         if let Some(range) =
             text_elements.iter().map(|it| it.byte_range).find(|it| text.get(it.start..it.end).is_none())
         {
@@ -67,10 +61,14 @@ impl Thread {
     }
 
     pub(super) fn record_preview(&mut self) {
-        if self.log.memory().preview.is_empty()
-            && let Some(input) = self.turn.as_ref().and_then(|turn| turn.inputs.first())
-        {
-            let words = self.secrets.mask(words(&input.content));
+        if let Some(input) = self.turn.as_ref().and_then(|turn| turn.inputs.first()) {
+            self.preview_as(&words(&input.content));
+        }
+    }
+
+    pub(super) fn preview_as(&mut self, words: &str) {
+        if self.log.memory().preview.is_empty() {
+            let words = self.secrets.mask(words.into());
             let words = words.trim();
             self.log.record(Record::Preview(words[..words.floor_char_boundary(PREVIEW_LIMIT)].into()));
         }
@@ -97,6 +95,7 @@ impl Thread {
             }
             self.log.record(Record::Request(words));
             self.record_images(images);
+            self.note_named(&content);
             let id = self.log.memory().numbered_id("user");
             self.log.add_item(&self.scope, &id, Detail::UserMessage { content });
         }

@@ -1,5 +1,6 @@
 //! A turn's beginning and its end. `converse` is what happens between them.
 
+mod answer;
 mod budget;
 mod compact;
 mod converse;
@@ -7,6 +8,8 @@ mod diff;
 mod input;
 mod repetition;
 mod reply;
+mod report;
+mod review;
 mod verify;
 
 use std::collections::VecDeque;
@@ -22,12 +25,14 @@ use protocol::{
 use tokio::time::Instant;
 use tracing::Instrument;
 
+use self::answer::{Expectation, Shape};
 use self::budget::Budget;
 use self::diff::TurnDiff;
 use self::input::Input;
 use crate::checkpoint::Checkpoint;
 use crate::error::Stop;
 use crate::protect::Protection;
+use crate::schema::Schema;
 use crate::thread::{Job, Thread};
 use crate::{Error, new_id, now_ms};
 
@@ -43,6 +48,8 @@ pub(crate) struct Turn {
     is_retry: bool,
     errands: VecDeque<Errand>,
     verify: Option<Verify>,
+    expectation: Option<Expectation>,
+    review: Option<Box<review::Review>>,
     /// The text of a reply that was cut, which the next one continues.
     unfinished_text: String,
     /// Its work is over, and it takes no more.
@@ -75,12 +82,16 @@ impl Thread {
         params: TurnStartParams,
         images: Vec<Image>,
     ) -> Result<TurnStartResponse, Error> {
-        let TurnStartParams { input, overrides, limits, verify, is_retry, .. } = params;
+        let TurnStartParams { input, output_schema, overrides, limits, verify, is_retry, .. } = params;
         input::check(&input)?;
+        self.check_named(&input)?;
         verify.iter().try_for_each(verify::check)?;
-        if self.turn.is_some() && (limits != Limits::default() || verify.is_some()) {
-            return Err(Error::Refused("a turn is running, so it is too late for `limits` or `verify`".into()));
+        if self.turn.is_some() && (limits != Limits::default() || verify.is_some() || output_schema.is_some()) {
+            return Err(Error::Refused(
+                "a turn is running, so it is too late for `limits`, `verify` or `outputSchema`".into(),
+            ));
         }
+        let expectation = output_schema.map(Schema::new).transpose()?.map(|it| Shape::Schema(Box::new(it)).into());
         if is_retry && let Some(turn) = self.turn_to_repeat(&input, verify.as_ref())? {
             return Ok(TurnStartResponse { turn });
         }
@@ -91,7 +102,7 @@ impl Thread {
             self.setup = setup;
             self.record_settings();
         }
-        self.begin_turn(Turn { budget, verify, is_retry, ..Turn::default() })
+        self.begin_turn(Turn { budget, verify, expectation, is_retry, ..Turn::default() })
             .inputs
             .push(Input { content: input, images });
         Ok(TurnStartResponse { turn: self.describe_turn() })
@@ -105,6 +116,7 @@ impl Thread {
     pub(crate) fn steer(&mut self, params: TurnSteerParams, images: Vec<Image>) -> Result<TurnSteerResponse, Error> {
         self.expect_turn(&params.expected_turn_id, "steer")?;
         input::check(&params.input)?;
+        self.check_named(&params.input)?;
         if self.is_turn_ending() {
             return Err(Error::Refused("no active turn to steer".into()));
         }
@@ -131,7 +143,7 @@ impl Thread {
         let thread_id = self.log.thread_id.to_string();
         self.log.tell(Notification::TurnStarted { thread_id, turn: self.describe_turn() });
         let span = tracing::info_span!("turn", id = &*self.scope.turn_id);
-        match AssertUnwindSafe(Box::pin(self.converse())).catch_unwind().instrument(span).await {
+        match AssertUnwindSafe(Box::pin(self.work())).catch_unwind().instrument(span).await {
             Ok(Ok(())) => {}
             Ok(Err(stop)) => self.stop(stop),
             Err(_) => self.stop(Stop::failed(ErrorKind::Other, "windlass has a bug, which it has printed on stderr")),
@@ -158,6 +170,7 @@ impl Thread {
         let changed_files = self.close_checkpoint().await;
         self.hear_until(|thread| !thread.is_patching()).await;
         self.abandon_items("The turn ended first.");
+        self.leave_review();
         // The user has said it, so the next turn must know it.
         self.pass_on_inputs();
 

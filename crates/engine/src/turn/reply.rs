@@ -21,6 +21,7 @@ struct Draft {
 impl Thread {
     pub(super) async fn ask_model(&mut self) -> Result<Reply, Stop> {
         let mut has_dropped_reasoning = false;
+        self.forget_answer();
         loop {
             self.take_step()?;
             let (exchange, mut drafts) = (self.exchange()?, Drafts::new());
@@ -39,6 +40,7 @@ impl Thread {
                     self.log.warn(self.secrets.mask(format!("The model goes on without its images: {error}")));
                     self.log.record(Record::ImagesDropped {});
                 }
+                Err(error) if error.blames_format() && self.format().is_some() => self.stop_sending_schema(&error),
                 Err(error) if error.kind == ErrorKind::Overflow => {
                     let history = &self.log.memory().history;
                     if !history.has_replies() {
@@ -61,7 +63,7 @@ impl Thread {
             cache_key: &self.log.thread_id,
             // Some models have nothing to add once their calls have run.
             may_be_empty: memory.history.ends_with_result(),
-            format: None,
+            format: self.format(),
             search: self.setup.config.web_search.as_ref(),
         };
         self.setup.client.ask(&self.setup.model, &request)
@@ -92,6 +94,10 @@ impl Thread {
     }
 
     fn add_to_draft(&mut self, drafts: &mut Drafts, model::Delta { index, is_reasoning, mut text }: model::Delta) {
+        // Its text may be the report, which is shown in another form.
+        if !is_reasoning && self.is_reviewing() {
+            return;
+        }
         let is_first_text = !is_reasoning && !drafts.contains_key(&index);
         let draft = drafts.entry(index).or_insert_with(|| self.start_draft(is_reasoning));
         if is_first_text && let Some(turn) = &self.turn {
@@ -138,17 +144,19 @@ impl Thread {
                 continue;
             }
             let is_reasoning = matches!(block, Block::Reasoning(_));
-            let draft = drafts.remove(&index).unwrap_or_else(|| self.start_draft(is_reasoning));
-            self.log.complete_item(&draft.id, |detail| match detail {
-                Detail::AgentMessage(message) => {
-                    let text = std::mem::take(&mut earlier) + text;
-                    if is_to_be_continued {
-                        earlier.clone_from(&text);
-                    }
-                    *message = AgentMessage { text, phase: Some(phase), abandoned: is_to_be_continued };
+            let whole = if is_reasoning {
+                Detail::Reasoning { summary: vec![text.clone()] }
+            } else {
+                let text = std::mem::take(&mut earlier) + text;
+                if is_to_be_continued {
+                    earlier.clone_from(&text);
                 }
-                _ => *detail = Detail::Reasoning { summary: vec![text.clone()] },
-            });
+                let message = AgentMessage { text, phase: Some(phase), abandoned: is_to_be_continued };
+                let Some(message) = self.judge_message(message) else { continue };
+                Detail::AgentMessage(message)
+            };
+            let draft = drafts.remove(&index).unwrap_or_else(|| self.start_draft(is_reasoning));
+            self.log.complete_item(&draft.id, |detail| *detail = whole);
         }
         if is_to_be_continued && let Some(turn) = &mut self.turn {
             turn.unfinished_text = earlier;

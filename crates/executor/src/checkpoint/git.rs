@@ -8,13 +8,13 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-pub(super) struct Git {
+pub(crate) struct Git {
     folder: PathBuf,
     root: Option<PathBuf>,
 }
 
 impl Git {
-    pub(super) fn of(root: &Path) -> Self {
+    pub(crate) fn of(root: &Path) -> Self {
         Self { folder: root.join(".git"), root: Some(root.into()) }
     }
 
@@ -34,12 +34,12 @@ impl Git {
         Ok((text::decode(head.unwrap_or_default()), index.into()))
     }
 
-    pub(super) fn output(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+    pub(crate) fn output(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         self.converse(arguments, |_| Ok(()), read_all)
     }
 
     /// Writes git's input while reading its output.
-    pub(super) fn converse<T>(
+    pub(crate) fn converse<T>(
         &self,
         arguments: &[&str],
         write: impl FnOnce(&mut dyn Write) -> std::io::Result<()> + Send,

@@ -8,7 +8,7 @@ mod changes;
 mod closing;
 mod diff;
 pub(crate) mod fingerprint;
-mod git;
+pub(crate) mod git;
 mod index;
 mod opening;
 pub(crate) mod patches;

@@ -6,6 +6,7 @@ mod command;
 mod evidence;
 mod guard;
 mod jobs;
+mod measurements;
 mod output;
 mod placeholders;
 mod policy;
@@ -207,7 +208,10 @@ impl Front {
         match question {
             Question::Patch(patch) => self.patch(patch).await,
             Question::Checkpoint(request) => self.answer_checkpoint(request).await,
+            Question::Change(cwd, comparison) => self.read(Work::Change(cwd, comparison)).await,
+            Question::Files => self.read(Work::Files(self.workspace.policy.roots[0].clone())).await,
             Question::Image(path) => self.read(Work::Image(path)).await,
+            Question::Skill(path) => self.read(Work::Skill(path)).await,
             Question::Close => Ok("null".into()),
         }
     }

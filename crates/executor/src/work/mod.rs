@@ -1,7 +1,9 @@
 //! Work on files. It runs in a process that is confined like a command, so the kernel has the last word on each path.
 
+pub(crate) mod change;
 mod edit;
 pub(crate) mod entry;
+mod files;
 mod image;
 mod survey;
 pub(crate) mod transaction;
@@ -26,6 +28,9 @@ pub(crate) enum Work {
     Patch(Patch, Option<PatchLog>),
     Checkpoint(checkpoint::Task),
     Image(PathBuf),
+    Skill(PathBuf),
+    Files(PathBuf),
+    Change(PathBuf, change::Comparison),
     Fingerprint {
         paths: Vec<PathBuf>,
         salt: u64,
@@ -51,7 +56,10 @@ fn perform(input: &[u8], rules: &Rules) -> Result<String> {
     Ok(match postcard::from_bytes(input)? {
         Work::Survey { cwd, documents } => serde_json::to_string(&survey::survey(&cwd, &documents, rules))?,
         Work::Patch(patch, log) => serde_json::to_string(&edit::apply(&patch, rules, log)?)?,
+        Work::Change(cwd, comparison) => serde_json::to_string(&change::find(&cwd, &comparison)?)?,
+        Work::Files(cwd) => serde_json::to_string(&files::list(&cwd, rules))?,
         Work::Image(path) => serde_json::to_string(&image::read(path, rules)?)?,
+        Work::Skill(path) => serde_json::to_string(&survey::read_skill(&path, rules)?)?,
         Work::Checkpoint(task) => checkpoint::perform(task)?,
         Work::Fingerprint { paths, salt } => serde_json::to_string(&fingerprint::take(&paths, salt))?,
         Work::Restore(entries) => serde_json::to_string(&entry::restore(&entries)?)?,

@@ -50,10 +50,14 @@ methods! {
     "thread/revert": ThreadRevertParams => ThreadResponse,
     "thread/undo": crate::ThreadUndoParams => crate::ThreadUndoResponse,
     "thread/diff": crate::ThreadDiffParams => crate::ThreadDiffResponse,
+    "thread/extensions/list": crate::ExtensionsListParams => crate::ExtensionsListResponse,
     "thread/compact/start": CompactStartParams => Empty,
     "thread/command/run": CommandRunParams => TurnStartResponse,
+    "thread/files/list": FilesListParams => FilesListResponse,
     "thread/processes/list": ProcessesListParams => ProcessesListResponse,
     "thread/processes/stop": ProcessesStopParams => Empty,
+    "mcpServerStatus/list": crate::McpStatusListParams => crate::McpStatusListResponse,
+    "review/start": crate::ReviewStartParams => crate::ReviewStartResponse,
     "turn/start": TurnStartParams => TurnStartResponse,
     "turn/steer": TurnSteerParams => TurnSteerResponse,
     "turn/interrupt": TurnInterruptParams => Empty,
@@ -81,6 +85,8 @@ about_a_thread! {
     ThreadUnarchiveParams,
     ThreadDeleteParams,
     CompactStartParams,
+    /// Ours: the workspace's files, without those that git ignores or the sandbox hides.
+    FilesListParams,
     /// Ours.
     ProcessesListParams,
 }

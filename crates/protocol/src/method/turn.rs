@@ -13,6 +13,8 @@ use crate::{ApprovalPolicy, Reviewer, SandboxPolicy, Turn, UserInput};
 pub struct TurnStartParams {
     pub thread_id: String,
     pub input: Vec<UserInput>,
+    /// A JSON Schema. The turn completes only with an answer that fits it.
+    pub output_schema: Option<serde_json::Value>,
     #[serde(flatten)]
     pub overrides: Overrides,
     /// Ours.
@@ -130,6 +132,12 @@ pub struct CommandRunParams {
     pub unconfined: bool,
     /// 10 minutes unless given.
     pub timeout_ms: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FilesListResponse {
+    /// Relative to the thread's folder, and 100,000 at most.
+    pub data: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

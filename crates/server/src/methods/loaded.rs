@@ -58,6 +58,18 @@ impl Connection {
         self.order(&params.thread_id.clone(), responder, |reply| Order::RunCommand(params, reply));
     }
 
+    pub(super) fn list_mcp_servers(&mut self, params: McpStatusListParams, responder: Responder) {
+        self.order(&params.thread_id, responder, Order::ListMcpServers);
+    }
+
+    pub(super) fn list_files(&mut self, params: FilesListParams, responder: Responder) {
+        self.order(&params.thread_id, responder, Order::ListFiles);
+    }
+
+    pub(super) fn list_extensions(&mut self, params: ExtensionsListParams, responder: Responder) {
+        self.order(&params.thread_id, responder, Order::ListExtensions);
+    }
+
     pub(super) fn list_processes(&mut self, params: ProcessesListParams, responder: Responder) {
         self.order(&params.thread_id, responder, Order::ListProcesses);
     }
@@ -68,6 +80,10 @@ impl Connection {
 
     pub(super) fn start_turn(&mut self, params: TurnStartParams, responder: Responder) {
         self.order(&params.thread_id.clone(), responder, |reply| Order::StartTurn(Box::new(params), reply));
+    }
+
+    pub(super) fn start_review(&mut self, params: ReviewStartParams, responder: Responder) {
+        self.order(&params.thread_id.clone(), responder, |reply| Order::Review(params, reply));
     }
 
     pub(super) fn steer(&mut self, params: TurnSteerParams, responder: Responder) {

@@ -13,17 +13,7 @@ fn escalated(command: &str) -> Reply {
 #[test]
 fn what_is_not_built_is_refused_by_name() {
     let rig = rig();
-    for line in [
-        "review",
-        "review --base main",
-        "-i a.png -- go",
-        "--image=a.png go",
-        "--output-schema schema.json go",
-        "--cloud go",
-        "--worktree",
-        "--full-auto go",
-        "-a never go",
-    ] {
+    for line in ["--cloud go", "--worktree", "--full-auto go", "-a never go"] {
         let args: Vec<_> = ["exec", "--json"].into_iter().chain(line.split(' ')).collect();
         let name = line.split([' ', '=']).next().unwrap();
         let run = rig.run(&args);

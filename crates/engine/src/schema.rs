@@ -1,0 +1,51 @@
+//! A JSON Schema that the answer must fit.
+
+use boon::{CompileError, Compiler, SchemaIndex, Schemas, SchemeUrlLoader, ValidationError};
+use serde_json::Value;
+
+use crate::Error;
+
+const LOCATION: &str = "schema:///output";
+/// A document with none of these lets every answer pass, and so is something else: a sample, or a wrapper.
+const KEYWORDS: &str = "type properties required items enum const $ref anyOf oneOf allOf not if";
+
+pub(crate) struct Schema {
+    pub document: Value,
+    compiled: Schemas,
+    root: SchemaIndex,
+}
+
+impl Schema {
+    pub(crate) fn new(document: Value) -> Result<Self, Error> {
+        let unusable = |why: String| Error::Refused(format!("the output schema cannot be used: {why}"));
+        let says_something =
+            |fields: &serde_json::Map<_, _>| fields.is_empty() || KEYWORDS.split(' ').any(|it| fields.contains_key(it));
+        if !document.as_object().is_some_and(says_something) {
+            return Err(unusable("it must be an object with a keyword of JSON Schema, such as `type`".into()));
+        }
+        let (mut compiler, mut compiled) = (Compiler::new(), Schemas::new());
+        // With no scheme to load by, a `$ref` can reach neither a file nor the network.
+        compiler.use_loader(Box::new(SchemeUrlLoader::new()));
+        let root =
+            compiler.add_resource(LOCATION, document.clone()).and_then(|()| compiler.compile(LOCATION, &mut compiled));
+        let root = root.map_err(|error| match error {
+            CompileError::LoadUrlError { url, .. } | CompileError::UnsupportedUrlScheme { url } => {
+                unusable(format!("it refers to {url}, and no other document is read. Move that into `$defs`"))
+            }
+            CompileError::ValidationError { src, .. } => unusable(causes(&src)),
+            error => unusable(format!("{error:#}").replace(LOCATION, "")),
+        })?;
+        Ok(Self { document, compiled, root })
+    }
+
+    pub(crate) fn check(&self, json: &str) -> Result<(), String> {
+        let answer = serde_json::from_str(json).map_err(|error| format!("it is not JSON: {error}"))?;
+        self.compiled.validate(&answer, self.root).map_err(|error| causes(&error))
+    }
+}
+
+/// The first line of a report only names the schema.
+fn causes(error: &ValidationError) -> String {
+    let report = error.to_string();
+    report.split_once('\n').map_or(report.as_str(), |(_, causes)| causes).trim_start_matches("- ").to_owned()
+}
