@@ -2,8 +2,12 @@
 //!
 //! It holds nothing back: replies come in one stream with the events, so a slow front end slows only its own cursor.
 
+mod lookup;
+pub mod words;
+
 use std::marker::PhantomData;
 
+pub use lookup::{Which, every_thread, thread_id};
 use protocol::{ClientMessage, Method, Outcome, RequestId, Response, RpcError, ServerMessage};
 use serde::Serialize;
 use tokio::sync::mpsc::{Receiver, Sender};
@@ -14,6 +18,8 @@ pub enum Error {
     Closed,
     #[error(transparent)]
     Refused(#[from] RpcError),
+    #[error("{0}")]
+    NotFound(String),
     #[error("cannot send `{0}`: {1}")]
     Unsendable(&'static str, serde_json::Error),
     #[error("cannot read the reply to `{0}`: {1}")]
@@ -33,11 +39,10 @@ impl Client {
 
     /// Sends a request, whose reply will come from [`Self::next`].
     pub async fn request<M: Method>(&mut self, params: M) -> Result<Pending<M>, Error> {
-        let params = serde_json::to_value(params).map_err(|error| Error::Unsendable(M::NAME, error))?;
         self.requests_sent += 1;
-        let id = RequestId::Number(self.requests_sent);
-        self.send(ClientMessage::Request { id: id.clone(), method: M::NAME.into(), params }).await?;
-        Ok(Pending { id, method: PhantomData })
+        let (pending, message) = Pending::new(RequestId::Number(self.requests_sent), params)?;
+        self.send(message).await?;
+        Ok(pending)
     }
 
     /// Answers a request of the server's.
@@ -55,7 +60,8 @@ impl Client {
         self.sender = None;
     }
 
-    async fn send(&self, message: ClientMessage) -> Result<(), Error> {
+    /// For a front end that numbers its own requests.
+    pub async fn send(&self, message: ClientMessage) -> Result<(), Error> {
         self.sender.as_ref().ok_or(Error::Closed)?.send(message).await.or(Err(Error::Closed))
     }
 }
@@ -67,13 +73,19 @@ pub struct Pending<M> {
 }
 
 impl<M: Method> Pending<M> {
+    /// Also the message that is to be sent.
+    pub fn new(id: RequestId, params: M) -> Result<(Self, ClientMessage), Error> {
+        let params = serde_json::to_value(params).map_err(|error| Error::Unsendable(M::NAME, error))?;
+        Ok((Self { id: id.clone(), method: PhantomData }, ClientMessage::Request { id, method: M::NAME.into(), params }))
+    }
+
     pub fn is_answered_by(&self, reply: &Response) -> bool {
         reply.id == self.id
     }
 
     pub fn read(self, reply: Response) -> Result<M::Response, Error> {
         match reply.outcome {
-            Outcome::Result(value) => serde_json::from_value(value).map_err(|error| Error::Unreadable(M::NAME, error)),
+            Outcome::Result(json) => json.read().map_err(|error| Error::Unreadable(M::NAME, error)),
             Outcome::Error(error) => Err(error.into()),
         }
     }

@@ -59,6 +59,7 @@ pub fn open(
         match Thread::open(host, thread_id, opening, inbox).await {
             Ok((mut thread, turns, is_new)) => {
                 thread.announce(turns, is_new, reply);
+                std::mem::take(&mut thread.deferred).into_iter().for_each(|order| thread.obey(order));
                 thread.live().await;
             }
             Err(error) => reply(Err(error)),
@@ -73,7 +74,7 @@ impl Thread {
         host: Host,
         id: String,
         opening: Opening,
-        inbox: UnboundedReceiver<Order>,
+        mut inbox: UnboundedReceiver<Order>,
     ) -> Result<(Self, Vec<Turn>, bool), Error> {
         let shelf = Shelf::in_home(&host.sources.home);
         let (mut params, exclude_turns, mut past) = match opening {
@@ -110,6 +111,7 @@ impl Thread {
             )));
         }
 
+        let (mcp, early_orders) = crate::tools::Mcp::open(&setup, &secrets, &mut inbox).await?;
         let is_new = past.journal.is_none();
         let origin = Origin {
             created_at_ms: now_ms(),
@@ -122,6 +124,7 @@ impl Thread {
         let journal = past.journal_for(&id, origin, (params.ephemeral != Some(true)).then_some(shelf)).await?;
         let log = Log::new(id.into(), journal, past.memory, host.listener);
         let mut thread = Self::new(log, setup, secrets, workspace, host.source, inbox);
+        (thread.mcp, thread.deferred) = (mcp, early_orders);
         thread.log.quietly(Log::close_broken_turn);
         thread.record_settings();
         if past.damaged_lines > 0 {
@@ -207,7 +210,6 @@ impl Thread {
             reasoning_effort: settings.effort,
             instruction_sources: self.instruction_files().map(|(path, _)| path.into()).collect(),
             hide_reasoning: self.setup.config.hide_agent_reasoning,
-            last_turn: self.log.memory().last_turn.clone(),
         }
     }
 }
@@ -234,6 +236,8 @@ impl Past {
     async fn journal_for(&mut self, id: &str, origin: Origin, shelf: Option<Shelf>) -> Result<Journal, Error> {
         let mut journal = match (self.journal.take(), &shelf) {
             (Some(journal), _) => journal,
+            // Half a fork must not pass for a whole one, even after a kill.
+            (None, Some(shelf)) if self.parent.is_some() => shelf.drafts().create(id)?,
             (None, Some(shelf)) => shelf.create(id)?,
             (None, None) => Journal::in_memory()?,
         };
@@ -242,16 +246,21 @@ impl Past {
             self.memory.origin = origin;
         }
         let Some((_, replay)) = self.parent.take() else { return Ok(journal) };
-        let copy = move || {
+        let id = id.to_owned();
+        blocking(move || {
             let mut written = Ok(());
-            replay.each(|record| {
+            let read = replay.each(|record| {
                 written = journal.append(&record);
                 if written.is_ok() { Continue(()) } else { Break(()) }
-            })?;
-            Ok(written.map(|()| journal)?)
-        };
-        // Half a fork must not pass for a whole one.
-        blocking(copy).await.inspect_err(|_| drop(shelf.map(|shelf| shelf.remove(id))))
+            });
+            let copied = read.and(written.map_err(Error::from));
+            let Some(shelf) = shelf else { return copied.map(|()| journal) };
+            drop(journal);
+            copied.inspect_err(|_| drop(shelf.drafts().remove(&id)))?;
+            shelf.drafts().move_to(&shelf, &id)?;
+            Ok(shelf.open(&id)?)
+        })
+        .await
     }
 }
 

@@ -28,6 +28,7 @@ pub enum Detail {
     CommandExecution(CommandExecution),
     FileChange(FileChange),
     DynamicToolCall(DynamicToolCall),
+    McpToolCall(crate::McpToolCall),
     ImageView {
         path: PathBuf,
     },

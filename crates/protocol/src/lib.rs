@@ -2,6 +2,7 @@
 
 mod code_review;
 mod extensions;
+mod history;
 mod input;
 mod item;
 mod mcp;
@@ -19,6 +20,7 @@ mod undo;
 
 pub use code_review::*;
 pub use extensions::*;
+pub use history::*;
 pub use input::*;
 pub use item::*;
 pub use mcp::*;

@@ -3,8 +3,10 @@
 use std::fmt;
 
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::{Event, ServerRequest};
 
@@ -56,13 +58,32 @@ pub struct Response {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Outcome {
-    Result(Value),
+    Result(Json),
     Error(RpcError),
+}
+
+/// A result as text. As a tree, a long list of threads or items would cost many times as much.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Json(Box<RawValue>);
+
+impl Json {
+    pub fn read<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
+        serde_json::from_str(self.0.get())
+    }
+}
+
+impl TryFrom<Value> for Json {
+    type Error = serde_json::Error;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        to_raw_value(&value).map(Self)
+    }
 }
 
 impl Response {
     pub fn new(id: RequestId, result: Result<impl Serialize, RpcError>) -> Self {
-        let value = result.and_then(|result| serde_json::to_value(result).map_err(RpcError::internal));
+        let value = result.and_then(|result| to_raw_value(&result).map(Json).map_err(RpcError::internal));
         Self { id, outcome: value.map_or_else(Outcome::Error, Outcome::Result) }
     }
 }

@@ -130,6 +130,9 @@ pub enum Notification {
         /// The flag or setting that would allow it.
         remedy: String,
     },
+    /// Ours: the valid rows of a plugin's script that has succeeded. It comes just before its item completes.
+    #[serde(rename = "plugin/measured")]
+    PluginMeasured(crate::PluginMeasured),
     #[serde(rename = "serverRequest/resolved")]
     RequestResolved { thread_id: String, request_id: RequestId },
     #[serde(rename = "error")]
@@ -189,6 +192,7 @@ impl Notification {
             | Self::ItemCompleted { .. }
             | Self::TerminalInteraction { .. }
             | Self::Refused { .. }
+            | Self::PluginMeasured(_)
             | Self::Error { .. }
             | Self::Warning { .. } => Class::Durable,
             Self::ThreadClosed { .. }
@@ -233,6 +237,7 @@ impl Notification {
             | Self::ItemCompleted { scope, .. }
             | Self::TerminalInteraction { scope, .. }
             | Self::Refused { scope, .. }
+            | Self::PluginMeasured(crate::PluginMeasured { scope, .. })
             | Self::Error { scope, .. }
             | Self::AutoReviewStarted(AutoReview { scope, .. })
             | Self::AutoReviewCompleted { review: AutoReview { scope, .. }, .. }

@@ -180,3 +180,32 @@ impl Connection {
         self.threads.values_mut().for_each(|loaded| loaded.handle = None);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use engine::Listener;
+    use protocol::{Event, Notification, Turn};
+    use tokio::sync::mpsc::channel;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_thread_whose_task_dies_still_ends_its_turn() {
+        let mut connection = Connection::new(Sources::from_environment().unwrap(), Source::Cli);
+        let post = Arc::clone(&connection.post);
+        let task = connection.tasks.spawn(async move {
+            let turn = Turn { id: "turn".into(), ..Turn::default() };
+            post.tell(Event::now(Notification::TurnStarted { thread_id: "thread".into(), turn }));
+            std::panic::resume_unwind(Box::new(()));
+        });
+        connection.thread_of_task.insert(task.id(), "thread".into());
+        connection.threads.insert("thread".into(), Loaded::new(unbounded_channel().0));
+        let (outgoing, mut told) = channel(8);
+        connection.run(channel(1).1, outgoing).await.unwrap();
+
+        let told: Vec<_> = std::iter::from_fn(|| told.try_recv().ok()).map(|message| json!(message)).collect();
+        let [.., end, closed] = &told[..] else { panic!("{told:?}") };
+        assert_eq!([&end["params"]["turn"]["id"], &end["params"]["turn"]["status"]], ["turn", "failed"]);
+        assert_eq!(closed["method"], "thread/closed");
+    }
+}

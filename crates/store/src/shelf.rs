@@ -37,6 +37,11 @@ impl Shelf {
         Self { folder: self.folder.join("archived") }
     }
 
+    /// The shelf of journals that are not whole yet.
+    pub fn drafts(&self) -> Self {
+        Self { folder: self.folder.join("drafts") }
+    }
+
     /// Refuses an id that could name another file.
     pub fn path_of(&self, id: &str) -> Result<PathBuf, Error> {
         is_id(id).then(|| self.folder.join(format!("{id}.jsonl"))).ok_or_else(|| Error::Unknown(id.into()))

@@ -43,6 +43,7 @@ methods! {
     "thread/list": ThreadListParams => ThreadListResponse,
     "thread/read": ThreadReadParams => ThreadResponse,
     "thread/events": ThreadEventsParams => ThreadEventsResponse,
+    "thread/history": crate::ThreadHistoryParams => crate::ThreadHistoryResponse,
     "thread/name/set": ThreadSetNameParams => Empty,
     "thread/archive": ThreadArchiveParams => Empty,
     "thread/unarchive": ThreadUnarchiveParams => ThreadResponse,

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{ApprovalPolicy, DynamicTool, Reviewer, SandboxMode, SandboxPolicy, Thread, Turn};
+use crate::{ApprovalPolicy, DynamicTool, Reviewer, SandboxMode, SandboxPolicy, Thread};
 
 /// What is not given comes from the thread's past if it has one, and else from the configuration.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -74,8 +74,6 @@ pub struct ThreadOpened {
     /// Ours: the configuration asks that reasoning not be shown to a person.
     #[serde(default)]
     pub hide_reasoning: bool,
-    /// Ours: the latest turn that has ended, with its answer as its only item.
-    pub last_turn: Option<Turn>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

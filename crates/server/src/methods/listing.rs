@@ -11,6 +11,7 @@ use crate::connection::Connection;
 use crate::mail::Responder;
 
 const DEFAULT_LIMIT: usize = 25;
+const WORTH_A_THREAD: usize = 200;
 
 impl Connection {
     pub(super) fn list_threads(&mut self, params: ThreadListParams, responder: Responder) {
@@ -49,8 +50,13 @@ fn list(shelf: &Shelf, params: &ThreadListParams) -> Result<ThreadListResponse, 
 
     let limit = params.limit.unwrap_or(DEFAULT_LIMIT).max(1);
     let (mut last, mut data, mut unreadable) = (None, Vec::new(), Vec::new());
-    for (place, listed) in threads {
-        match describe(listed) {
+    // Opening the journals is most of the work, so a long page shares that out.
+    let described = threads.chunks(limit.saturating_add(1)).flat_map(|chunk| {
+        let read = |part: &[(String, Listed)]| part.iter().map(|(_, listed)| describe(listed.clone())).collect::<Vec<_>>();
+        chunk.iter().map(|(place, _)| place.clone()).zip(in_parallel(chunk, read))
+    });
+    for (place, thread) in described {
+        match thread {
             Ok((thread, _)) if !is_wanted(&thread, params) => {}
             // It has just been removed.
             Err(store::Error::Unknown(_)) => {}
@@ -63,6 +69,20 @@ fn list(shelf: &Shelf, params: &ThreadListParams) -> Result<ThreadListResponse, 
         }
     }
     Ok(ThreadListResponse { data, next_cursor: None, unreadable })
+}
+
+/// What `work` makes of all the items, in their order.
+fn in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&[T]) -> Vec<U> + Sync) -> Vec<U> {
+    let (near, far) = items.split_at(items.len() / 2);
+    if near.len() < WORTH_A_THREAD {
+        return work(items);
+    }
+    std::thread::scope(|scope| {
+        let other = std::thread::Builder::new().spawn_scoped(scope, || work(far));
+        let mut results = work(near);
+        results.extend(other.ok().and_then(|other| other.join().ok()).unwrap_or_else(|| work(far)));
+        results
+    })
 }
 
 /// The milliseconds with which a UUID of version 7 begins.

@@ -40,6 +40,7 @@ impl Connection {
             ThreadListParams => list_threads,
             ThreadReadParams => read_thread,
             ThreadEventsParams => replay_events,
+            ThreadHistoryParams => read_history,
             ThreadSetNameParams => set_name,
             ThreadArchiveParams => archive,
             ThreadUnarchiveParams => unarchive,

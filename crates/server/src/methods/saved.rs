@@ -35,6 +35,10 @@ impl Connection {
         );
     }
 
+    pub(super) fn read_history(&mut self, params: ThreadHistoryParams, responder: Responder) {
+        self.off_thread(responder, self.find_saved(&params.thread_id), |saved| Ok(saved.history()?));
+    }
+
     pub(super) fn set_name(
         &mut self,
         ThreadSetNameParams { thread_id, name }: ThreadSetNameParams,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use protocol::{ClientMessage, Outcome, RequestId, Response, RpcError};
+use protocol::{ClientMessage, RequestId, Response, RpcError};
 use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
@@ -32,9 +32,8 @@ pub(super) fn parse(line: &[u8]) -> Option<ClientMessage> {
         Envelope { id: RequestId::Unknown, method: Some(_), .. } => None,
         Envelope { id, method: Some(method), params, .. } => Some(ClientMessage::Request { id, method, params }),
         Envelope { id, is_answer: true, has_error, result, .. } => {
-            let outcome =
-                if has_error { Outcome::Error(RpcError::invalid("refused")) } else { Outcome::Result(result) };
-            Some(ClientMessage::Response(Response { id, outcome }))
+            let result = if has_error { Err(RpcError::invalid("refused")) } else { Ok(result) };
+            Some(ClientMessage::Response(Response::new(id, result)))
         }
         _ => Some(envelope.refused("it has no `method`, `result` or `error`")),
     }
