@@ -13,6 +13,7 @@ use protocol::{
 use tokio::task::AbortHandle;
 
 use crate::approval::Ruling;
+use crate::extensions::Measuring;
 use crate::journal::Record;
 use crate::thread::{Job, Thread};
 use crate::{Error, Reply, now_ms};
@@ -23,6 +24,7 @@ pub(crate) struct Tracked {
     scope: Scope,
     pub spawn: Spawn,
     approvals: Vec<AbortHandle>,
+    measuring: Option<Measuring>,
     has_ended: bool,
 }
 
@@ -52,7 +54,9 @@ impl Thread {
     }
 
     /// Starts the command of an open item, or else ends that item and says why.
-    pub(crate) async fn launch(&mut self, item_id: &str, spawn: Spawn) -> Result<u64, String> {
+    pub(crate) async fn launch(&mut self, item_id: &str, mut spawn: Spawn) -> Result<u64, String> {
+        let (measuring, attachment) = self.begin_measuring(&spawn).unzip();
+        spawn.is_measured = measuring.is_some();
         if spawn.grant == Grant::Everything {
             self.note_escalation();
         }
@@ -60,7 +64,7 @@ impl Thread {
         let launched = match self.check().and(self.executor().await) {
             Ok(executor) => {
                 let (script, terminal, hosts) = (spawn.script.clone(), spawn.terminal, self.hosts_for(spawn.grant));
-                let launch = Launch { script, terminal, hosts, attachment: None };
+                let launch = Launch { script, terminal, hosts, attachment };
                 self.processes.start(launch, |id| executor.spawn(id, spawn.clone())).map_err(|error| error.to_string())
             }
             Err(stop) => {
@@ -74,6 +78,7 @@ impl Thread {
             scope: self.scope.clone(),
             spawn,
             approvals: Vec::new(),
+            measuring,
             has_ended: false,
         };
         self.commands.insert(id, tracked);
@@ -147,13 +152,16 @@ impl Thread {
         self.awaiting_processes.push((ids, reply));
     }
 
-    pub(crate) fn on_host_judged(&mut self, process: u64, ticket: u64, ruling: &Ruling) {
+    pub(crate) fn on_host_judged(&mut self, process: u64, request: HostRequest, ruling: &Ruling) {
         let admission = match self.heed(ruling) {
-            Ok(()) if ruling.is_for_thread() => Admission::ForThread,
+            Ok(()) if ruling.is_for_thread() => {
+                self.grants.hosts.insert(request.host);
+                Admission::ForThread
+            }
             Ok(()) => Admission::ForCommand,
             Err(_) => Admission::Refuse,
         };
-        self.processes.judge(process, ticket, admission);
+        self.processes.judge(process, request.ticket, admission);
     }
 
     pub(crate) fn pass_on_exits(&mut self) {
@@ -182,6 +190,9 @@ impl Thread {
             Event::Ended(End { exit_code, output, duration, is_success }) => {
                 command.has_ended = true;
                 command.approvals.drain(..).for_each(|approval| approval.abort());
+                if let Some(measuring) = command.measuring.take().filter(|_| is_success) {
+                    self.report_measured(measuring, scope, &item_id);
+                }
                 self.log.complete_item(&item_id, |detail| {
                     let Detail::CommandExecution(it) = detail else { return };
                     it.status = if is_success { ItemStatus::Completed } else { ItemStatus::Failed };
@@ -209,7 +220,12 @@ impl Thread {
         }
     }
 
-    fn ask_for_host(&mut self, process: u64, HostRequest { ticket, host, is_tunnel, .. }: HostRequest) {
+    fn ask_for_host(&mut self, process: u64, wanted: HostRequest) {
+        // The executor that was told so may have been replaced since.
+        if self.grants.hosts.contains(&wanted.host) {
+            return self.processes.judge(process, wanted.ticket, Admission::ForThread);
+        }
+        let (host, is_tunnel) = (wanted.host.clone(), wanted.is_tunnel);
         let approver = self.approver(Concern::Sandbox);
         let Some(command) = self.commands.get_mut(&process) else { return };
         let protocol = if is_tunnel { NetworkProtocol::Https } else { NetworkProtocol::Http };
@@ -219,7 +235,7 @@ impl Thread {
         command.approvals.push(self.jobs.spawn(async move {
             Job::HostJudged {
                 process,
-                ticket,
+                request: wanted,
                 ruling: approver.ask(ServerRequest::CommandApproval(request), None).await,
             }
         }));

@@ -21,6 +21,7 @@ pub(crate) struct Setup {
     pub client: Arc<model::Client>,
     pub model: Model,
     pub rules: Rules,
+    pub catalog: skills::Catalog,
     /// The names of the variables that commands do not get.
     pub withheld: Vec<String>,
     pub sources: Arc<Sources>,
@@ -96,6 +97,7 @@ impl Setup {
                 ..model
             },
             rules: Rules::load(&config.rule_files)?,
+            catalog: skills::Catalog::read(&config.extensions),
             settings,
             config,
             sources,
@@ -116,6 +118,7 @@ impl Setup {
             permissions: settings.effective_permissions(),
             environment: config.environment.clone(),
             documents: config.documents.clone(),
+            readable: self.catalog.readable.clone(),
         }
     }
 }

@@ -39,6 +39,8 @@ pub(crate) struct Thread {
     /// Replies that wait until these processes have gone.
     pub awaiting_processes: Vec<(Vec<u64>, Reply<Empty>)>,
     pub grants: Grants,
+    pub extensions: crate::extensions::Extensions,
+    pub mcp: crate::tools::Mcp,
     pub turn: Option<Turn>,
     /// Of the running turn, or else the latest.
     pub scope: Scope,
@@ -81,6 +83,8 @@ impl Thread {
             commands: BTreeMap::new(),
             awaiting_processes: Vec::new(),
             grants: Grants::default(),
+            extensions: Default::default(),
+            mcp: Default::default(),
             turn: None,
             jobs: JoinSet::new(),
             chores: VecDeque::new(),
@@ -140,6 +144,7 @@ impl Thread {
         self.commands.keys().for_each(|id| self.processes.terminate(*id, "Stopped: its thread was closed."));
         self.hear_until(|thread| thread.commands.is_empty()).await;
         self.rest();
+        std::mem::take(&mut self.mcp).servers.close().await;
         self.hear_until(|thread| thread.jobs.is_empty()).await;
         self.log.tell(Notification::ThreadClosed { thread_id: self.log.thread_id.to_string() });
     }

@@ -10,8 +10,10 @@ pub(crate) type Variables = BTreeMap<OsString, OsString>;
 
 const SECRET: [&str; 6] = ["*SECRET*", "*PASSW*", "*KEY", "*TOKEN", "*_PASS", "*_PAT"];
 const CORE: [&str; 10] = ["HOME", "LANG", "LC_*", "LOGNAME", "PATH", "SHELL", "TEMP", "TMP", "TMPDIR", "USER"];
-/// State of the shell that we were started from, and files that a shell would source.
-const NEVER: [&str; 7] = ["PWD", "OLDPWD", "SHLVL", "_", "BASH_ENV", "ENV", "BASH_FUNC_*"];
+/// Names the file for the measurements of a plugin's script.
+pub(crate) const MEASUREMENTS: &str = "CODEX_PLUGIN_METRICS_OUTPUT";
+/// State of the shell or script that we were started from, and files that a shell would source.
+const NEVER: [&str; 8] = ["PWD", "OLDPWD", "SHLVL", "_", "BASH_ENV", "ENV", "BASH_FUNC_*", MEASUREMENTS];
 const HOST_SERVICES: [&str; 2] = ["SSH_AUTH_SOCK", "DBUS_*"];
 /// Nothing may wait for a person who is not there.
 const UNATTENDED: [(&str, &str); 14] = [

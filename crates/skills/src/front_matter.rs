@@ -17,12 +17,7 @@ struct Fields {
 
 /// The name is empty if none is given.
 pub(crate) fn parse(text: &str) -> Result<(String, String), String> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let lines: Vec<_> = text.trim_start().lines().collect();
-    let is_fence = |line: &&str| line.trim() == "---";
-    let block = lines.split_first().filter(|(first, _)| is_fence(first)).map(|(_, rest)| rest);
-    let block = block.and_then(|rest| rest.get(..rest.iter().position(is_fence)?));
-    let block = block.ok_or("it has no front matter. Begin it with `name:` and `description:` between lines of ---")?;
+    let block = &block(text).ok_or("it has no front matter. Begin it with `description:` between lines of ---")?;
     let Fields { name, description } = match parse_yaml(&block.join("\n")) {
         Ok(fields) => fields,
         Err(_) => Fields { name: salvage(block, "name")?, description: salvage(block, "description")? },
@@ -32,6 +27,14 @@ pub(crate) fn parse(text: &str) -> Result<(String, String), String> {
         return Err("it has no description. Add a line `description: WHEN TO USE IT` to its front matter".into());
     }
     Ok((one_line(&name.unwrap_or_default(), LONGEST_NAME), description))
+}
+
+fn block(text: &str) -> Option<Vec<&str>> {
+    let mut lines = text.trim_start().lines().flat_map(|line| line.split('\r'));
+    let is_fence = |line: &&str| line.trim() == "---";
+    lines.next().filter(is_fence)?;
+    let length = lines.clone().position(|line| is_fence(&line))?;
+    Some(lines.take(length).collect())
 }
 
 /// People write prose where YAML wants quotes. So one entry is read by itself, and as prose unless it is quoted.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -130,7 +130,7 @@ fn leads_to_folder(link: &Path, depth: usize) -> bool {
 }
 
 fn head(path: &Path) -> std::io::Result<String> {
-    text::read(File::open(files::regular(path)?)?.take(FRONT_MATTER_LIMIT), files::SIZE_LIMIT)
+    text::read(BufReader::new(File::open(files::regular(path)?)?).take(FRONT_MATTER_LIMIT), files::SIZE_LIMIT)
 }
 
 fn is_unlisted(folder: &Path) -> bool {

@@ -50,12 +50,13 @@ pub(crate) fn read(name: &str, server: Value, root: &Path, data: Option<&Path>) 
     };
     let usual = McpServer::new(name.into(), Some(transport));
     let timeout = |seconds: Option<f32>| seconds.filter(|it| *it > 0.0 && *it < 1e9).map(Duration::from_secs_f32);
+    let trimmed = |names: Vec<String>| names.iter().map(|name| name.trim().into()).collect();
     Ok(McpServer {
         enabled: it.enabled.unwrap_or(true),
         startup_timeout: timeout(it.startup_timeout_sec).unwrap_or(usual.startup_timeout),
         tool_timeout: timeout(it.tool_timeout_sec).unwrap_or(usual.tool_timeout),
-        enabled_tools: it.enabled_tools,
-        disabled_tools: it.disabled_tools,
+        enabled_tools: it.enabled_tools.map(trimmed),
+        disabled_tools: trimmed(it.disabled_tools),
         ..usual
     })
 }

@@ -36,8 +36,14 @@ pub(super) fn check(input: &[UserInput]) -> Result<(), Error> {
     Ok(())
 }
 
+/// Without any text, the names of its skills and mentions stand in, because providers refuse an empty message.
 fn words(input: &[UserInput]) -> String {
-    input.iter().filter_map(UserInput::as_text).collect::<Vec<_>>().join("\n\n")
+    let text = input.iter().filter_map(UserInput::as_text).collect::<Vec<_>>().join("\n\n");
+    let names = input.iter().filter_map(|part| match part {
+        UserInput::Skill { name, .. } | UserInput::Mention { name, .. } => Some(format!("${name}")),
+        _ => None,
+    });
+    if text.trim().is_empty() { names.collect::<Vec<_>>().join(" ") } else { text }
 }
 
 impl Thread {
@@ -86,7 +92,7 @@ impl Thread {
                     _ => {}
                 }
             }
-            let words = words(&content);
+            let words = self.secrets.mask(words(&content));
             if std::mem::take(&mut is_retry) && self.log.memory().requests.last() == Some(&words) {
                 self.log.record(Record::Note(
                     "The run was stopped, and has been started again. Go on with the task.".into(),

@@ -70,6 +70,7 @@ impl Thread {
             cwd: welcome.cwd.clone(),
             terminal: false,
             grant,
+            is_measured: false,
         };
         self.start_command_item(&item_id, &spawn);
         let view = match self.launch(&item_id, spawn).await {

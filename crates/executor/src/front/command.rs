@@ -19,6 +19,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::Front;
 use super::evidence::{self, Scene};
 use super::jobs::{Shepherd, Started, watch};
+use super::measurements::Sheet;
 use super::output::{Output, PACE};
 use super::preparation::Prepared;
 use super::startup::Workspace;
@@ -61,6 +62,7 @@ struct Running<'a> {
     listener: Option<Listener>,
     held: HashMap<u64, proxy::Refusal>,
     refusals: Vec<Refusal>,
+    sheet: Option<Sheet>,
     ending_deadline: Option<Instant>,
     is_released: bool,
 }
@@ -68,7 +70,7 @@ struct Running<'a> {
 pub(super) async fn run(front: Rc<Front>, id: u64, spawn: Spawn, mut controls: UnboundedReceiver<Control>) {
     let prepared = tokio::select! {
         biased;
-        (prepared, ()) = async { tokio::join!(front.prepared(), front.checkpoint_opened()) } => prepared,
+        prepared = front.prepared() => prepared,
         _ = controls.recv() => return front.report(Report::Command(id, CommandEvent::StartFailed(StartError::Cancelled))),
     };
     let workspace = &front.workspace;
@@ -85,7 +87,7 @@ pub(super) async fn run(front: Rc<Front>, id: u64, spawn: Spawn, mut controls: U
 }
 
 impl<'a> Running<'a> {
-    async fn start(front: &'a Front, prepared: &Prepared, id: u64, spawn: &'a Spawn, rules: Rules) -> Result<Self> {
+    async fn start(front: &'a Front, prepared: &Prepared, id: u64, spawn: &'a Spawn, mut rules: Rules) -> Result<Self> {
         let workspace = &front.workspace;
         let (abilities, is_confined) = (workspace.jobs.abilities(), spawn.grant != Grant::Everything);
         let tier = if is_confined { abilities.tier } else { Tier::Unconfined };
@@ -105,8 +107,10 @@ impl<'a> Running<'a> {
         let proxy =
             workspace.proxy.as_ref().filter(|_| is_confined).map(|it| (it, uuid::Uuid::new_v4().simple().to_string()));
         let proxy_token = proxy.as_ref().map(|(_, token)| token.clone());
-        let program =
-            Program::Exec { argv, environment: prepared.variables(spawn), terminal: spawn.terminal, proxy_token };
+        let mut environment = prepared.variables(spawn);
+        let sheet = spawn.is_measured.then(|| Sheet::offer(&workspace.session, id, &mut rules, &mut environment));
+        let sheet = sheet.transpose()?;
+        let program = Program::Exec { argv, environment, terminal: spawn.terminal, proxy_token };
         let job = Job { program, cwd: spawn.cwd.clone(), rules };
         let Started { shepherd, output: stream, proxy: socket } = workspace.jobs.start(&job, is_confined).await?;
         let listener = proxy.zip(socket).map(|((proxy, token), socket)| proxy.listen(socket.into(), &token));
@@ -131,6 +135,7 @@ impl<'a> Running<'a> {
             spawn,
             tier,
             shepherd,
+            sheet,
         };
         running.tell(CommandEvent::Started { tier, spool });
         running.watch_for_prompt();
@@ -245,6 +250,9 @@ impl<'a> Running<'a> {
     }
 
     async fn settle(&mut self, code: i32) {
+        if let Some(Ok(bytes)) = self.sheet.take().map(Sheet::read) {
+            self.tell(CommandEvent::Measured(bytes));
+        }
         self.tell(CommandEvent::Exited(code));
         if matches!(self.spawn.grant, Grant::RoutineGit | Grant::Git { .. }) {
             // Nothing that a hook started may keep `.git` open.

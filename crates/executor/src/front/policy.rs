@@ -53,6 +53,7 @@ pub(super) struct Policy {
     scratch: Vec<PathBuf>,
     exceptions: Vec<(PathBuf, Access)>,
     hidden: Vec<PathBuf>,
+    revealed: Vec<PathBuf>,
     session: Vec<(PathBuf, Access)>,
     /// What the preparation adds: caches and submodules.
     pub(super) late: RefCell<Late>,
@@ -66,7 +67,7 @@ pub(super) struct Late {
 }
 
 impl Policy {
-    pub(super) fn new(cwd: &Path, permissions: Permissions, session: &Session) -> Result<Self> {
+    pub(super) fn new(cwd: &Path, mut permissions: Permissions, session: &Session) -> Result<Self> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let home_of = |name| variable(name).and_then(|path| std::path::absolute(path).ok());
         let user_home = resolve(&std::env::home_dir().filter(|home| home.is_absolute()).unwrap_or("/".into()));
@@ -74,13 +75,19 @@ impl Policy {
         let credentials = CREDENTIALS.iter().map(|name| user_home.join(name));
         let hidden = credentials.chain([state.clone()]).chain(home_of("CODEX_HOME")).collect();
 
+        // An agent on another machine leaves `~` to us.
+        let expand = |path: &Path| path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| user_home.join(rest));
+        let named = permissions.paths.iter_mut().map(|(path, _)| path);
+        named.chain(&mut permissions.writable_roots).chain(&mut permissions.unix_sockets).for_each(|it| *it = expand(it));
+        let cwd = &expand(cwd);
+
         let mut links = Vec::new();
         let mut follow = |path: &Path| {
             let (real, passed) = trace(path);
             links.extend(passed);
             real
         };
-        ensure!(cwd.is_dir(), "cannot work in {}: it is not a folder", cwd.display());
+        ensure!(cwd.is_dir(), "cannot work in {}: it is not a folder. Name another with -C", cwd.display());
         let cwd = follow(&std::path::absolute(cwd)?);
         let mut roots = vec![cwd.clone()];
         for root in permissions.writable_roots.iter().map(|root| cwd.join(root)) {
@@ -107,6 +114,7 @@ impl Policy {
             tier: Tier::Namespaces,
             placeholders: Placeholders::default(),
             late: RefCell::default(),
+            revealed: Vec::new(),
             session: own,
             permissions,
             user_home,
@@ -130,6 +138,14 @@ impl Policy {
             );
         }
         Ok(())
+    }
+
+    /// Makes folders inside the hidden ones readable, unless the user has denied them.
+    pub(super) fn reveal(&mut self, mut folders: Vec<PathBuf>) {
+        let rules = std::cell::LazyCell::new(|| self.rules_for_reading());
+        folders.retain(|folder| resolve(folder) == *folder && rules.access(folder) == Access::Deny);
+        folders.retain(|folder| !self.denied_by_user().any(|denied| folder.starts_with(denied)));
+        self.revealed = folders;
     }
 
     pub(super) fn may_write_workspace(&self) -> bool {
@@ -205,6 +221,7 @@ impl Policy {
         let usual = if may_write && self.may_write_workspace() { Access::Write } else { Access::Read };
         self.scratch.iter().chain(&late.caches).for_each(|path| rules.set(path, usual));
         self.hidden.iter().chain(&late.hidden).for_each(|path| restrict(&mut rules, path, Access::Deny));
+        self.revealed.iter().for_each(|path| rules.set(path, Access::Read));
         self.session.iter().for_each(|(path, access)| rules.set(path, *access));
         rules.set("/dev/shm", Access::Write);
         self.roots.iter().for_each(|root| rules.set(root, usual));

@@ -28,12 +28,13 @@ pub(super) struct Workspace {
 
 impl Workspace {
     pub(super) fn open(
-        Hello { thread_id, cwd, permissions, environment, documents }: Hello,
+        Hello { thread_id, cwd, permissions, environment, documents, readable, .. }: Hello,
     ) -> Result<(Self, Welcome)> {
         // What the login shell leaves behind falls to us, and ends with us.
         rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
         let session = Session::create()?;
         let mut policy = Policy::new(&cwd, permissions, &session)?;
+        policy.reveal(readable);
         let cwd = policy.roots[0].clone();
 
         let survey = postcard::to_stdvec(&Work::Survey { cwd: cwd.clone(), documents });

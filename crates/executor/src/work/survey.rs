@@ -1,4 +1,4 @@
-//! A first look at the workspace: its repository and its instructions.
+//! A first look at the workspace: its repository, its instructions and its skills.
 
 use std::path::Path;
 
@@ -12,9 +12,11 @@ use crate::Survey;
 const DOCUMENT_LIMIT: usize = 4 << 20;
 
 pub(super) fn survey(cwd: &Path, documents: &Documents, rules: &Rules) -> Survey {
-    let mut survey = Survey { git_root: layout::git_root(cwd).map(Into::into), ..Survey::default() };
+    let folders = layout::folders(cwd, &documents.root_markers);
+    let skills::Found { skills, warnings } = skills::in_project(&folders, &|path| rules.access(path) == Access::Deny);
+    let mut survey = Survey { git_root: layout::git_root(cwd).map(Into::into), skills, warnings, ..Survey::default() };
     let mut budget = documents.max_bytes;
-    for folder in layout::folders(cwd, &documents.root_markers).into_iter().filter(|_| documents.max_bytes > 0) {
+    for folder in folders.into_iter().filter(|_| documents.max_bytes > 0) {
         let names = layout::INSTRUCTION_FILES.into_iter().chain(documents.fallback_names.iter().map(String::as_str));
         for path in names.map(|name| folder.join(name)).filter(|path| path.symlink_metadata().is_ok()) {
             match read(&path, rules) {
@@ -34,6 +36,11 @@ pub(super) fn survey(cwd: &Path, documents: &Documents, rules: &Rules) -> Survey
         }
     }
     survey
+}
+
+pub(super) fn read_skill(path: &Path, rules: &Rules) -> anyhow::Result<String> {
+    anyhow::ensure!(rules.access(&resolve(path)) != Access::Deny, "the sandbox hides {}", path.display());
+    Ok(skills::read(path)?)
 }
 
 fn read(path: &Path, rules: &Rules) -> Result<String, String> {

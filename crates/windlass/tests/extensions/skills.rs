@@ -149,3 +149,38 @@ fn a_client_lists_skills_and_gives_one_as_input() {
     assert_eq!(rig.model.latest().text().matches("body-old").count(), 1);
     assert_eq!(rig.model.latest().text().matches("<skills>").count(), 1);
 }
+
+#[test]
+fn a_skill_is_enough_for_a_turn() {
+    let rig = rig().wire(testkit::Wire::Messages);
+    let path = rig.write(rig.state.join("skills/alone/SKILL.md"), skill("alone"));
+    rig.model.play([say("done")]);
+    let mut server = Server::new(&rig);
+    let thread = server.thread(json!({}));
+    server.request("turn/start", json!({"threadId": thread, "input": [{"type": "skill", "name": "x", "path": path}]}));
+    server.expect("turn/completed");
+    let request = rig.model.latest();
+    assert!(request.text().contains("body-alone") && !request.text().contains(r#""text":"""#), "{}", request.text());
+}
+
+#[test]
+fn a_remote_workspace_lists_its_own_skills_and_loads_any() {
+    let rig = rig();
+    rig.write(".agents/skills/there/SKILL.md", skill("there"));
+    rig.write(rig.state.join("skills/here/SKILL.md"), skill("here"));
+    let (link, cwd) = (format!("{BINARY} executor"), rig.workspace.to_str().unwrap());
+    rig.turn_with(&["--executor", &link, "-C", cwd, "$there $here"], [say("done")]).exits(0);
+    let has = |text| rig.model.latest().text().contains(text);
+    assert!(has("(there/SKILL.md)") && !has("(here/SKILL.md)") && has("body-there") && has("body-here"));
+}
+
+#[test]
+fn a_path_that_the_user_denies_stays_hidden() {
+    let rig = rig();
+    let path = rig.write(rig.state.join("skills/a/SKILL.md"), skill("a"));
+    let denial = format!("permissions.p = {{extends = ':workspace', filesystem = {{{:?} = 'deny'}}}}", rig.state);
+    rig.configure(&format!("default_permissions = 'p'\n{denial}"));
+    rig.model.play([sh(format!("cat {}", path.display())), say("done")]);
+    rig.run(&["exec", "go"]).exits(0);
+    assert!(rig.results()[0].contains("code 1") && !rig.results()[0].contains("body-a"));
+}
