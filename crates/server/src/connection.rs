@@ -201,7 +201,8 @@ mod tests {
         connection.thread_of_task.insert(task.id(), "thread".into());
         connection.threads.insert("thread".into(), Loaded::new(unbounded_channel().0));
         let (outgoing, mut told) = channel(8);
-        connection.run(channel(1).1, outgoing).await.unwrap();
+        let (_, incoming) = channel(1);
+        connection.run(incoming, outgoing).await.unwrap();
 
         let told: Vec<_> = std::iter::from_fn(|| told.try_recv().ok()).map(|message| json!(message)).collect();
         let [.., end, closed] = &told[..] else { panic!("{told:?}") };

@@ -70,8 +70,8 @@ impl TurnFolder {
 
     /// Notes why not every change between the two snapshots need be this turn's.
     pub(crate) fn cast_doubt(&self, reason: &str) {
-        // If the folder has gone, so has the turn.
-        let _ = fs::write(self.doubt_file(), reason);
+        // If the folder has gone, so has the turn. Every neighbour comes here, and to rewrite a file is slow.
+        let _ = self.doubt_file().exists() || fs::write(self.doubt_file(), reason).is_ok();
     }
 
     pub(super) fn doubt(&self) -> Option<String> {

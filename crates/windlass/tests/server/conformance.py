@@ -16,9 +16,9 @@ from openai_codex.client import CodexClient
 from openai_codex.models import UnknownNotification
 from openai_codex.types import ReasoningEffort
 
-OURS = {"lagged", "sandbox/refused"}
-# Nothing here reads slowly.
-UNPROVOKED = {"lagged"}
+OURS = {"lagged", "plugin/measured", "sandbox/refused"}
+# These need a slow reader, a plugin or an MCP server.
+UNPROVOKED = {"lagged", "plugin/measured", "mcpServer/elicitation/request"}
 CONFIG = CodexConfig(codex_bin=shutil.which("windlass"))
 received: list[dict[str, Any]] = []
 
@@ -79,6 +79,7 @@ def use(codex: Codex) -> None:
     assert [listed.name for listed in codex.thread_list(search_term="tour", limit=5).data] == ["Tour"]
     fork = codex.thread_fork(thread.id, ephemeral=True, include_turns=True)
     assert fork.turn("go", turn_service_tier="default").run().final_response == "done"
+    assert fork.run("go", output_schema={"type": "object"}).final_response == "{}"
 
     codex._client._request_raw("thread/revert", {"threadId": thread.id, "beforeTurnId": read.turns[1].id})
     thread.compact()
@@ -104,7 +105,8 @@ def check(folder: Path) -> None:
         if method and method not in OURS and "id" not in message:
             payload = CodexClient()._coerce_notification(method, message["params"]).payload
             assert not isinstance(payload, UnknownNotification), message
-    if "lagged" in known:
+    # Codex's own schemas, which CODEX_SCHEMAS may name, have much that windlass never sends.
+    if set(known) >= OURS:
         unseen = set(known) - {message.get("method") for message in received} - UNPROVOKED
         assert not unseen, f"never sent, so never checked: {unseen}"
 

@@ -202,3 +202,12 @@ fn a_closed_stdout_ends_it_quietly_and_a_full_one_with_an_error() {
     agent.feed(HELLO);
     assert!(agent.finish().exits(1).err.contains("cannot write to stdout"));
 }
+
+#[test]
+fn a_low_soft_limit_on_open_files_does_not_limit_threads() {
+    let rig = rig();
+    let starts: String = (0..20).map(|id| format!("\n{}", json!({"id": id, "method": "thread/start"}))).collect();
+    rig.write("in", format!("{HELLO}{starts}"));
+    let events = rig.shell(&format!("ulimit -Sn 32; {:?} app-server <in", rig.binary)).exits(0).events();
+    assert_eq!(events.iter().filter(|it| it["method"] == "thread/started").count(), 20, "{events:?}");
+}
