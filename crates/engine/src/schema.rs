@@ -26,15 +26,15 @@ impl Schema {
         let (mut compiler, mut compiled) = (Compiler::new(), Schemas::new());
         // With no scheme to load by, a `$ref` can reach neither a file nor the network.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let root =
-            compiler.add_resource(LOCATION, document.clone()).and_then(|()| compiler.compile(LOCATION, &mut compiled));
-        let root = root.map_err(|error| match error {
+        let explain = |error| match error {
             CompileError::LoadUrlError { url, .. } | CompileError::UnsupportedUrlScheme { url } => {
                 unusable(format!("it refers to {url}, and no other document is read. Move that into `$defs`"))
             }
             CompileError::ValidationError { src, .. } => unusable(causes(&src)),
             error => unusable(format!("{error:#}").replace(LOCATION, "")),
-        })?;
+        };
+        compiler.add_resource(LOCATION, document.clone()).map_err(explain)?;
+        let root = compiler.compile(LOCATION, &mut compiled).map_err(explain)?;
         Ok(Self { document, compiled, root })
     }
 
