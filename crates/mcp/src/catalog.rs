@@ -14,6 +14,8 @@ const MOST_TOOLS: usize = 10_000;
 pub struct Catalog {
     /// Those that the configuration allows, by name.
     pub tools: Vec<Tool>,
+    /// The names in its settings that none of its tools has.
+    pub misnamed: Vec<String>,
     pub has_resources: bool,
     pub instructions: String,
 }
@@ -30,6 +32,8 @@ impl Catalog {
         let Some(info) = connection.peer.peer_info() else { return Ok(Self::default()) };
         connection.handler.have_tools_changed.store(false, Ordering::Relaxed);
         let mut tools = if info.capabilities.tools.is_some() { list(connection).await? } else { Vec::new() };
+        let named = spec.enabled_tools.iter().flatten().chain(&spec.disabled_tools).chain(spec.tool_approvals.keys());
+        let misnamed = named.filter(|name| tools.iter().all(|tool| tool.name != **name)).cloned().collect();
         tools.retain(|tool| {
             spec.enabled_tools.as_ref().is_none_or(|names| names.contains(&tool.name))
                 && !spec.disabled_tools.contains(&tool.name)
@@ -38,7 +42,7 @@ impl Catalog {
         tools.sort_by(|one, other| one.name.cmp(&other.name));
         tools.dedup_by(|one, other| one.name == other.name);
         let instructions = connection.handler.secrets.mask(info.instructions.clone().unwrap_or_default());
-        Ok(Self { tools, has_resources: info.capabilities.resources.is_some(), instructions })
+        Ok(Self { tools, misnamed, has_resources: info.capabilities.resources.is_some(), instructions })
     }
 }
 

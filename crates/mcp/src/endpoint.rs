@@ -8,9 +8,9 @@ use std::time::Duration;
 use protocol::McpEndpoint;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Url};
-use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 
 use crate::explain;
 

@@ -26,8 +26,9 @@ fn a_call_is_an_item_with_codexs_fields() {
 
 #[test]
 fn a_wrong_call_never_reaches_the_server() {
-    let rig = demo(&[], "disabled_tools = ['crash']");
-    rig.turn([tool("crash"), call("mcp__demo__echo", "[1]"), call("mcp__demo__echo", "{"), say("done")]).exits(0);
+    let rig = demo(&[], "disabled_tools = ['crash', 'Hang']");
+    let run = rig.turn([tool("crash"), call("mcp__demo__echo", "[1]"), call("mcp__demo__echo", "{"), say("done")]);
+    assert_has(run.exits(0).item("error"), &["lacks tools that its settings name: Hang."]);
     assert_has(rig.results().join("\n"), &["no MCP server has such a tool", "its arguments are wrong"]);
     assert!(called(&rig).is_empty());
 }

@@ -44,6 +44,20 @@ fn only_a_required_server_must_start() {
 }
 
 #[test]
+fn a_signal_does_not_wait_for_a_server_to_start() {
+    for required in [true, false] {
+        let rig = rig();
+        let keys = format!("command = 'sh'\nargs = ['-c', '{}']\nrequired = {required}", rig.sleep());
+        rig.configure(&format!("[mcp_servers.slow]\nstartup_timeout_sec = 600\n{keys}"));
+        let agent = rig.begin([say("done")]);
+        until("the server runs", || !rig.sleepers().is_empty());
+        agent.signal(Signal::INT);
+        agent.finish().exits(130);
+        assert!(rig.sleepers().is_empty());
+    }
+}
+
+#[test]
 fn nothing_is_left_when_a_run_ends() {
     let rig = stubborn();
     rig.turn([tool("echo"), say("done")]).exits(0);

@@ -7,48 +7,59 @@ mod resources;
 mod result;
 mod search;
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use mcp::{Server, Servers};
 use model::Call;
 use protocol::{McpServer, McpStatusListResponse, McpTransport};
 use text::Secrets;
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use self::offer::Function;
 use super::Outcome;
-use crate::Error;
 use crate::error::Stop;
 use crate::setup::Setup;
 use crate::thread::Thread;
+use crate::{Error, Order};
 
 #[derive(Default)]
 pub(crate) struct Mcp {
     pub servers: Servers,
     /// Every tool, listed or not, as of the latest message from the user.
     functions: Vec<Function>,
-    /// The servers whose failure to start has been told.
-    reported: HashSet<String>,
+    warned: HashSet<String>,
 }
 
 impl Setup {
     /// The one list of the thread's servers. Of two with the same name, the first counts.
     pub(crate) fn mcp_servers(&self) -> Vec<McpServer> {
-        let mut servers = self.catalog.servers(&self.config.mcp_servers);
-        let mut names = HashSet::new();
-        servers.retain(|server| names.insert(server.name.clone()));
-        servers
+        self.catalog.servers(&self.config.mcp_servers)
     }
 }
 
 impl Mcp {
-    /// Starts every server, and waits only for those that are required.
-    pub(crate) async fn open(setup: &Setup, secrets: &Secrets) -> Result<Self, Error> {
-        let mut mcp = Self::default();
+    /// Starts every server, and waits for those that are required, unless the client leaves. Also returns the orders
+    /// that came meanwhile.
+    pub(crate) async fn open(
+        setup: &Setup,
+        secrets: &Secrets,
+        inbox: &mut UnboundedReceiver<Order>,
+    ) -> Result<(Self, VecDeque<Order>), Error> {
+        let (mut mcp, mut orders) = (Self::default(), VecDeque::new());
         mcp.configure(setup, secrets);
-        mcp.servers.settle(|server| server.required).await;
-        let Some(message) = mcp.servers.iter().filter(|server| server.spec().required).find_map(failure) else {
-            return Ok(mcp);
+        let departure = async {
+            while let Some(order) = inbox.recv().await {
+                orders.push_back(order);
+            }
         };
+        let problem = tokio::select! {
+            biased;
+            () = mcp.servers.settle(|server| server.required) => {
+                mcp.servers.iter().filter(|server| server.spec().required).find_map(failure)
+            }
+            () = departure => Some("the thread was closed while its MCP servers were starting".into()),
+        };
+        let Some(message) = problem else { return Ok((mcp, orders)) };
         mcp.servers.close().await;
         Err(Error::Refused(message))
     }
@@ -79,6 +90,14 @@ fn failure(server: &Server) -> Option<String> {
     Some(format!("the {kind}MCP server {name:?} did not start: {why}"))
 }
 
+/// A slip here would leave on a tool that was meant to be off.
+fn misnamed(server: &Server) -> Option<String> {
+    let (name, tools) = (&server.spec().name, server.catalog().misnamed.join(", "));
+    let advice = "Spell each as the server does, without `mcp__`";
+    (!tools.is_empty())
+        .then(|| format!("the MCP server {name:?} lacks tools that its settings name: {tools}. {advice}"))
+}
+
 impl Thread {
     /// Follows the configuration, and waits until each server has said what it offers or has failed.
     pub(crate) async fn settle_mcp(&mut self) -> Result<(), Stop> {
@@ -86,8 +105,10 @@ impl Thread {
         let settled = self.mcp.servers.settle(|_| true);
         self.attend(settled).await?;
         for server in self.mcp.servers.iter() {
-            if let Some(message) = failure(server).filter(|_| self.mcp.reported.insert(server.spec().name.clone())) {
-                self.log.warn(message);
+            for warning in failure(server).into_iter().chain(misnamed(server)) {
+                if self.mcp.warned.insert(warning.clone()) {
+                    self.log.warn(warning);
+                }
             }
         }
         self.name_mcp_tools();
