@@ -1,13 +1,15 @@
-//! Work that rewrites a thread's past, and so is done only while no turn runs.
+//! Work that is done only while no turn runs, because it rewrites a thread's past or starts its executor.
 
 use protocol::{Notification, ThreadResponse, ThreadUndoParams, ThreadUndoResponse};
 
+use crate::error::Stop;
 use crate::journal::{Record, Replay};
 use crate::thread::Thread;
 use crate::{Error, Reply, blocking};
 
 pub(crate) enum Chore {
     Revert { before_turn_id: String, reply: Reply<ThreadResponse> },
+    ListFiles(Reply<protocol::FilesListResponse>),
     Undo(ThreadUndoParams, Reply<ThreadUndoResponse>),
 }
 
@@ -15,6 +17,7 @@ impl Chore {
     fn refuse(self, error: Error) {
         match self {
             Self::Revert { reply, .. } => reply(Err(error)),
+            Self::ListFiles(reply) => reply(Err(error)),
             Self::Undo(_, reply) => reply(Err(error)),
         }
     }
@@ -30,6 +33,7 @@ impl Thread {
 
     pub(crate) async fn do_chore(&mut self, chore: Chore) {
         match chore {
+            Chore::ListFiles(reply) => reply(Box::pin(self.list_files_while_idle()).await),
             Chore::Undo(params, reply) => reply(Box::pin(self.undo(params)).await),
             Chore::Revert { before_turn_id, reply } => {
                 let reverted = self.revert(&before_turn_id).await;
@@ -40,6 +44,13 @@ impl Thread {
                 }
             }
         }
+    }
+
+    pub(crate) async fn executor_for_chore(&mut self) -> Result<executor::Executor, Error> {
+        self.executor().await.map_err(|stop| match stop {
+            Stop::Failed(error) => Error::Refused(error.message),
+            Stop::Interrupted => Error::Refused("the thread is closing".into()),
+        })
     }
 
     /// Derives the memory afresh, as is needed after turns have been dropped or restored.

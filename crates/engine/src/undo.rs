@@ -11,7 +11,6 @@ use store::Shelf;
 use text::Secrets;
 use tokio::sync::mpsc::unbounded_channel;
 
-use crate::error::Stop;
 use crate::journal::{Log, Memory, Record, Replay, Saved};
 use crate::thread::Thread;
 use crate::{Error, Host, blocking};
@@ -40,10 +39,7 @@ pub(crate) struct Undo {
 
 impl Thread {
     pub(crate) async fn undo(&mut self, params: ThreadUndoParams) -> Result<ThreadUndoResponse, Error> {
-        let executor = self.executor().await.map_err(|stop| match stop {
-            Stop::Failed(error) => Error::Refused(error.message),
-            Stop::Interrupted => Error::Refused("the thread is closing".into()),
-        })?;
+        let executor = self.executor_for_chore().await?;
         let response = undo(&mut self.log, &executor, &params).await?;
         if !params.dry_run {
             self.reload().await?;
