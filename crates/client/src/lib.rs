@@ -76,7 +76,10 @@ impl<M: Method> Pending<M> {
     /// Also the message that is to be sent.
     pub fn new(id: RequestId, params: M) -> Result<(Self, ClientMessage), Error> {
         let params = serde_json::to_value(params).map_err(|error| Error::Unsendable(M::NAME, error))?;
-        Ok((Self { id: id.clone(), method: PhantomData }, ClientMessage::Request { id, method: M::NAME.into(), params }))
+        Ok((
+            Self { id: id.clone(), method: PhantomData },
+            ClientMessage::Request { id, method: M::NAME.into(), params },
+        ))
     }
 
     pub fn is_answered_by(&self, reply: &Response) -> bool {
