@@ -109,6 +109,9 @@ impl Log {
                 Detail::UserMessage { .. } | Detail::Reasoning { .. } | Detail::ContextCompaction {} => {}
                 Detail::ImageView { .. } | Detail::WebSearch(_) => {}
                 Detail::EnteredReviewMode { .. } | Detail::ExitedReviewMode { .. } => {}
+                Detail::McpToolCall(it) => {
+                    (it.status, it.error) = (ItemStatus::Failed, Some(protocol::McpError { message: why.into() }))
+                }
                 Detail::DynamicToolCall(it) => (it.status, it.success) = (ItemStatus::Failed, Some(false)),
                 Detail::AgentMessage(message) => message.abandoned = true,
                 Detail::CommandExecution(it) => {

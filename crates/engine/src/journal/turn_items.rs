@@ -45,6 +45,7 @@ fn bulk(item: &Item) -> Option<usize> {
         Detail::UserMessage { .. } | Detail::AgentMessage(_) => return None,
         Detail::EnteredReviewMode { .. } | Detail::ExitedReviewMode { .. } => return None,
         Detail::ContextCompaction {} | Detail::ImageView { .. } | Detail::WebSearch(_) => 0,
+        Detail::McpToolCall(it) => serde_json::to_vec(it).map_or(0, |json| json.len()),
         Detail::DynamicToolCall(it) => serde_json::to_vec(it).map_or(0, |json| json.len()),
         Detail::Reasoning { summary } => summary.iter().map(String::len).sum(),
         Detail::CommandExecution(it) => 2 * it.command.len() + it.aggregated_output.as_ref().map_or(0, String::len),
