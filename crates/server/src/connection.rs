@@ -59,10 +59,11 @@ impl Loaded {
         }
     }
 
-    pub(crate) fn send(&self, order: Order) -> Result<(), SendError<Order>> {
+    /// Gives the order back if the thread is closing.
+    pub(crate) fn send(&self, order: Order) -> Result<(), Box<Order>> {
         match &self.handle {
-            Some(handle) => handle.send(order),
-            None => Err(SendError(order)),
+            Some(handle) => handle.send(order).map_err(|SendError(order)| order.into()),
+            None => Err(order.into()),
         }
     }
 }

@@ -3,7 +3,6 @@
 use engine::{Opening, Order, Reply};
 use protocol::*;
 use serde::Serialize;
-use tokio::sync::mpsc::error::SendError;
 
 use crate::connection::{Connection, Loaded};
 use crate::mail::Responder;
@@ -100,7 +99,9 @@ impl Connection {
         };
         loaded.is_subscribed = true;
         // A thread that is closing still holds its journal.
-        if let Err(SendError(Order::Reopen(params, reply))) = loaded.send(Order::Reopen(Box::new(params), reply)) {
+        if let Err(order) = loaded.send(Order::Reopen(Box::new(params), reply))
+            && let Order::Reopen(params, reply) = *order
+        {
             loaded.after_close.push(Box::new(|connection| connection.resume_for(*params, reply)));
         }
     }
