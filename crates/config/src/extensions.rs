@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use skills::{Places, PluginId, Repository, Selector, Source};
 use toml::Spanned;
@@ -12,7 +13,7 @@ use crate::sources::trimmed;
 use crate::stack::Stack;
 use crate::{Error, Sources, mcp};
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table")]
 pub(crate) struct Skills {
     config: Vec<Switch>,
@@ -20,25 +21,28 @@ pub(crate) struct Skills {
     max_context_tokens: Option<usize>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(expecting = "a table")]
 struct Switch {
+    #[schemars(with = "Option<String>")]
     path: Option<Located>,
     name: Option<String>,
+    #[schemars(with = "bool")]
     enabled: Spanned<bool>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table")]
 pub(crate) struct Plugin {
     enabled: Option<bool>,
     mcp_servers: BTreeMap<String, mcp::Server>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table")]
 pub(crate) struct Marketplace {
     source_type: String,
+    #[schemars(with = "Option<String>")]
     source: Option<Located>,
     r#ref: String,
 }

@@ -28,5 +28,6 @@ pub use error::Error;
 pub use load::{is_remote, load};
 pub use mcp::mcp_secrets;
 pub use models::Price;
+pub use settings::schema;
 pub use sources::{Choices, Sources};
 pub use trust::trust;

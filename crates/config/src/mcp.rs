@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use protocol::{McpApproval, McpEndpoint, McpProgram, McpServer, McpTransport};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -17,23 +18,30 @@ use crate::{Error, Sources};
 /// Beyond this, adding a timeout to the time of day could overflow.
 const LONGEST_TIMEOUT_SECONDS: f64 = 1e9;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table")]
 pub(crate) struct Server {
+    #[schemars(with = "Option<String>")]
     command: Option<Located>,
     args: Vec<String>,
     env: BTreeMap<String, String>,
     env_vars: Vec<Variable>,
+    #[schemars(with = "Option<String>")]
     cwd: Option<Located>,
+    #[schemars(with = "Option<String>")]
     url: Option<Located>,
+    #[schemars(with = "Option<String>")]
     bearer_token: Option<Located>,
     bearer_token_env_var: String,
     http_headers: BTreeMap<String, String>,
     env_http_headers: BTreeMap<String, String>,
     enabled: Option<bool>,
     required: bool,
+    #[schemars(with = "Option<f64>")]
     startup_timeout_sec: Option<Spanned<f64>>,
+    #[schemars(with = "Option<f64>")]
     startup_timeout_ms: Option<Spanned<f64>>,
+    #[schemars(with = "Option<f64>")]
     tool_timeout_sec: Option<Spanned<f64>>,
     enabled_tools: Option<Vec<String>>,
     disabled_tools: Vec<String>,
@@ -41,13 +49,13 @@ pub(crate) struct Server {
     tools: BTreeMap<String, Tool>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table")]
 pub(crate) struct Tool {
     approval_mode: Option<McpApproval>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected the name of a variable")]
 enum Variable {
     Name(String),

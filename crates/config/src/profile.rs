@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
 use protocol::{Access, Network, Permissions, SandboxMode};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::{self, IntoDeserializer, MapAccess, Visitor};
 use toml::Spanned;
@@ -13,26 +14,32 @@ use crate::settings::Located;
 use crate::stack::Stack;
 use crate::{Error, Sources};
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table")]
 pub(crate) struct Profile {
+    #[schemars(with = "Option<String>")]
     extends: Option<Located>,
+    #[schemars(with = "BTreeMap<String, bool>")]
     workspace_roots: BTreeMap<Located, bool>,
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     filesystem: BTreeMap<Located, Rule>,
     network: ProfileNetwork,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table")]
 pub(crate) struct ProfileNetwork {
     enabled: Option<bool>,
+    #[schemars(with = "Option<String>")]
     mode: Option<Located>,
+    #[schemars(with = "Option<bool>")]
     allow_upstream_proxy: Option<Spanned<bool>>,
     domains: Option<BTreeMap<String, Verdict>>,
+    #[schemars(with = "BTreeMap<String, Verdict>")]
     unix_sockets: BTreeMap<Located, Verdict>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Verdict {
     Allow,

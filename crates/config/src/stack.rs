@@ -204,7 +204,6 @@ fn explain(error: &toml::de::Error) -> String {
         other => other,
     };
     match found.strip_prefix("unknown variant ") {
-        Some("`granular`") => format!("windlass cannot enforce a granular {key}. Make it {expected}."),
         Some(_) => format!("{key} must be {expected}, in lower case and without spaces."),
         None => format!("{key} must be {expected}."),
     }

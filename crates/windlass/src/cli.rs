@@ -59,6 +59,9 @@ pub enum Command {
     Doctor(Workspace),
     /// Run one command in the sandbox, as the agent would
     Sandbox(crate::sandbox::Sandbox),
+    /// Print shell completions, the manual page or a schema of config.toml
+    #[command(subcommand)]
+    Generate(crate::generate::Generate),
 }
 
 impl Cli {
@@ -84,7 +87,7 @@ impl Cli {
     fn into_command(self) -> Command {
         let Some(mut command) = self.command else { return Command::Interactive(self.interactive.into()) };
         let configuration = match &mut command {
-            Command::Interactive(_) => return command,
+            Command::Interactive(_) | Command::Generate(_) => return command,
             Command::Resume(saved) | Command::Fork(saved) => &mut saved.interactive.workspace.configuration,
             Command::Threads(_) | Command::Plugin(_) | Command::Undo(_) | Command::Diff(_) => return command,
             Command::Mcp(mcp) => &mut mcp.configuration,
@@ -201,7 +204,8 @@ impl Workspace {
 
     /// The working root, with links followed as `cd` would.
     pub fn cwd(&self) -> Result<PathBuf> {
-        if config::is_remote(&self.sources()?, &self.choices())? {
+        // A broken configuration is reported by whoever loads it.
+        if config::is_remote(&self.sources()?, &self.choices()).unwrap_or(false) {
             return Ok(self.directory.clone().unwrap_or_else(|| ".".into()));
         }
         let Some(directory) = &self.directory else {

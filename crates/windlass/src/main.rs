@@ -7,6 +7,7 @@ mod batch;
 mod cli;
 mod doctor;
 mod exec;
+mod generate;
 mod interactive;
 mod limits;
 mod local_model;
@@ -77,6 +78,7 @@ fn run() -> Result<ExitCode> {
         Command::Diff(diff) => diff.run(),
         Command::Sandbox(arguments) => sandbox::run(&arguments),
         Command::Batch(batch) => batch.run(),
+        Command::Generate(file) => file.run(),
         Command::Exec(exec) => exec.run(),
         Command::Review(exec) => exec.run_review(),
         Command::Threads(threads) => threads.run(),

@@ -77,7 +77,7 @@ fn a_restriction_that_would_be_dropped_is_an_error() {
     assert_errors(&[
         ("sandbox-mode = 'read-only'", 1, "write `sandbox_mode`"),
         ("[shell_environment_policy]\nexlude = ['A']", 2, "Did you mean `exclude`?"),
-        ("approval_policy = { granular = { rules = true } }", 1, "cannot enforce a granular"),
+        ("approval_policy = { granular = { rules = true } }", 1, "sandbox_approval"),
         ("[features]\nshell_tool = false", 2, "cannot run without its shell tool"),
         ("[mcp_servers.a]\ncommand = 'a'\nurl = 'b'", 3, "Remove one"),
         ("\n[[hooks.PreToolUse]]\nmatcher = 'Bash'", 2, "the `PreToolUse` hook could not block"),

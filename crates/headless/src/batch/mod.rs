@@ -43,7 +43,7 @@ pub struct Batch {
 }
 
 enum Attempt {
-    Finished(Finished),
+    Finished(Box<Finished>),
     /// Another process has the task.
     Taken,
     /// Any task would fare the same, so no more are started.
@@ -77,7 +77,7 @@ pub async fn batch(batch: Batch, connect: impl Fn() -> Client) -> Result<ExitCod
             Some(attempt) = running.next() => match attempt {
                 Attempt::Finished(finished) => {
                     console.err(progress.finished(&finished, report.count() + 1));
-                    report.add(finished);
+                    report.add(*finished);
                 }
                 Attempt::Taken => {}
                 Attempt::Halted(error) => halt = halt.or(Some(error)),
@@ -106,7 +106,10 @@ impl Batch {
         let (mut pending, mut problems) = (Vec::new(), Vec::new());
         for spec in specs {
             let outcome = match folder.result(spec, self.retry_failed) {
-                Ok(Some(finished)) => Ok(report.add(finished)),
+                Ok(Some(finished)) => {
+                    report.add(finished);
+                    continue;
+                }
                 Ok(None) => {
                     mirrors.resolve(&spec.repo, &spec.revision).await.map(|revision| pending.push((spec, revision)))
                 }
@@ -128,13 +131,13 @@ impl Batch {
             let Some(claim) = folder.claim(spec).await? else { return Ok(Attempt::Taken) };
             // Another process may have finished it since we looked.
             if let Some(finished) = folder.result(spec, self.retry_failed).map_err(Error::Other)? {
-                return Ok(Attempt::Finished(finished));
+                return Ok(Attempt::Finished(finished.into()));
             }
             let outcome = self.work(spec, revision, &claim, connect()).await;
             if !self.keep_checkouts {
                 claim.remove_checkouts().await;
             }
-            outcome.map(Attempt::Finished)
+            outcome.map(|finished| Attempt::Finished(finished.into()))
         };
         attempt.await.unwrap_or_else(Attempt::Halted)
     }

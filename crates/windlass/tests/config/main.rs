@@ -1,6 +1,7 @@
 //! Configuration, trust and instructions, as a user of the binary meets them.
 
 mod doctor;
+mod generated;
 mod instructions;
 mod settings;
 mod trust;
