@@ -166,15 +166,17 @@ impl Catalog {
         all.filter(is_on).filter(|skill| seen.insert(&skill.path)).collect()
     }
 
-    /// The `configured` servers, and then those of the plugins. One without a transport adjusts a plugin's.
+    /// The `configured` servers, and then the plugins' under other names. One without a transport adjusts a plugin's.
     pub fn servers(&self, configured: &[McpServer]) -> Vec<McpServer> {
-        let own = || self.plugins.iter().flat_map(|plugin| &plugin.servers);
-        let complete = |server: &McpServer| match own().find(|it| it.name == server.name && server.transport.is_none())
-        {
-            Some(of_plugin) => adjusted(of_plugin, server),
-            None => server.clone(),
-        };
-        configured.iter().map(complete).chain(own().cloned()).collect()
+        let mut servers = configured.to_vec();
+        for new in self.plugins.iter().flat_map(|plugin| &plugin.servers) {
+            match servers.iter_mut().find(|old| old.name == new.name) {
+                Some(old) if old.transport.is_none() => *old = adjusted(new, old),
+                Some(_) => {}
+                None => servers.push(new.clone()),
+            }
+        }
+        servers
     }
 
     pub fn plugin_of(&self, skill: &Skill) -> Option<&Plugin> {

@@ -119,7 +119,7 @@ impl Add {
 
 fn remove(sources: &Sources, name: &str) -> Result<String> {
     let was_ours = config::remove_table(sources, &[TABLE, name])?;
-    let advice = "another file, such as Codex's or a project's. Set `enabled = false` for it, or edit that file";
+    let advice = "another file, such as Codex's, a project's or a plugin's. Set `enabled = false` for it, or edit that file";
     let remains = configured(sources).map(|servers| servers.iter().any(|server| server.name == name));
     match (was_ours, remains) {
         (true, Ok(true)) => Ok(format!("Removed the MCP server {name}, but it is also in {advice}.")),
@@ -137,7 +137,7 @@ fn configured(sources: &Sources) -> Result<Vec<McpServer>> {
     let cwd = std::env::current_dir().context("cannot find the current folder")?;
     let config = config::load(sources, &cwd, &Choices::default())?;
     config.warnings.iter().try_for_each(|warning| writeln!(io::stderr(), "warning: {}", text::printable(warning)))?;
-    Ok(config.mcp_servers)
+    Ok(skills::Catalog::read(&config.extensions).servers(&config.mcp_servers))
 }
 
 fn table(servers: &[McpServer]) -> String {

@@ -45,6 +45,7 @@ fn a_plugins_server_runs_and_obeys_the_users_settings() {
     with_server(&rig, &shop(&rig), "3");
     let copy = install(&rig);
     let result = call_first_tool(&rig);
+    assert!(rig.run(&["mcp", "list"]).exits(0).out.contains("1.0.0/serve"));
     assert!(result.contains(&format!("cwd={} arg=${{PLUGIN_ROOT}} root= ", copy.display())), "{result}");
     rig.configure(
         "plugins.'kit@shop'.mcp_servers.tools.disabled_tools = ['t1']\nmcp_servers.tools.disabled_tools = ['t2']",
