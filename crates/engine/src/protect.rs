@@ -1,13 +1,14 @@
 //! Protected paths are read-only in the sandbox. Where that does not hold, a change to one fails the turn.
 
 use std::collections::BTreeSet;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, RandomState};
 use std::path::PathBuf;
 
 use executor::{Executor, Fingerprints, Grant, Tier};
 use protocol::ErrorKind;
 
 use crate::error::Stop;
+use crate::journal::{Record, Seal};
 use crate::thread::Thread;
 
 const MOST_NAMED: usize = 10;
@@ -34,12 +35,29 @@ impl Thread {
         if paths.is_empty() || self.turn.as_ref().is_none_or(|turn| turn.protection.baseline.is_some()) {
             return Ok(());
         }
-        let (executor, salt) = (self.executor().await?, RandomState::new().hash_one(()));
+        let earlier = self.log.memory().seal.clone().filter(|seal| seal.paths == paths);
+        let salt = earlier.as_ref().map_or_else(|| RandomState::new().hash_one(()), |seal| seal.salt);
+        let executor = self.executor().await?;
         let prints = self.attend(executor.fingerprints(paths.clone(), salt)).await??;
+        let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(&prints);
+        match earlier {
+            None => _ = self.log.record(Record::Sealed(Seal { paths: paths.clone(), salt, digest })),
+            Some(seal) if seal.digest == digest => {}
+            Some(_) => {
+                let advice = "Put it back, as with `windlass undo`, or accept it with `windlass exec resume`";
+                let message = format!("what is protected has changed since this task began. {advice}");
+                return Err(Stop::failed(ErrorKind::SandboxError, message));
+            }
+        }
         if let Some(turn) = &mut self.turn {
             turn.protection.baseline = Some(Baseline { executor, paths, salt, prints });
         }
         Ok(())
+    }
+
+    /// A retry must not pass on the strength of a check that an earlier try changed.
+    pub(crate) async fn check_seal(&mut self) -> Result<(), Stop> {
+        if self.log.memory().seal.is_some() { self.note_protected().await } else { Ok(()) }
     }
 
     pub(crate) fn note_escalation(&mut self) {

@@ -33,6 +33,7 @@ pub(crate) struct Memory {
     pub last_turn: Option<Turn>,
     /// The command that has passed as `--verify` since the model last replied.
     pub verified: Option<String>,
+    pub seal: Option<super::Seal>,
     pub usage: TokenCounts,
     pub last_seq: u64,
     pub last_process: u64,
@@ -69,10 +70,12 @@ impl Memory {
             }
             Record::Request(text) => {
                 self.has_conversed = true;
+                self.seal = None;
                 self.requests.push(text.clone());
                 self.request_images.clear();
                 self.history.push_text(text);
             }
+            Record::Sealed(seal) => self.seal = Some(seal),
             Record::Note(text) => self.history.push_text(text),
             Record::Reply { message, tokens } => {
                 (self.has_conversed, self.verified) = (true, None);

@@ -1,11 +1,14 @@
 //! What a thread's journal holds, and what is derived from it.
 
 mod aside;
+#[cfg(test)]
+mod fuzz;
 mod history;
 mod log;
 mod memory;
 mod record;
 mod replay;
+mod retell;
 mod saved;
 #[cfg(test)]
 mod tests;

@@ -48,6 +48,7 @@ pub(crate) enum Record {
     Compacted {
         summary: String,
     },
+    Sealed(Seal),
     /// These turns are left out of the history.
     Dropped {
         turns: Vec<String>,
@@ -73,6 +74,14 @@ pub(crate) struct Origin {
     pub source: Source,
     pub version: String,
     pub forked_from: Option<String>,
+}
+
+/// The protected paths as they were before the first call for the latest request.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Seal {
+    pub paths: Vec<PathBuf>,
+    pub salt: u64,
+    pub digest: u64,
 }
 
 /// What a thread keeps unless it is told otherwise. It holds no secret.

@@ -32,6 +32,7 @@ impl Thread {
                 self.announce_schema();
                 self.pass_on_inputs();
                 self.pass_on_named().await?;
+                self.check_seal().await?;
             } else if is_reply_due {
                 self.pass_on_exits();
             } else {

@@ -67,3 +67,14 @@ fn changed_tests_are_not_used_to_verify() {
     assert_fails_for(protecting(&rig, &arguments, [sh("echo 2 > tests/check"), say("done")]), "tests/check");
     assert!(!rig.path("verified").exists());
 }
+
+#[test]
+fn a_retry_does_not_accept_what_an_earlier_try_changed() {
+    let rig = rig();
+    let retry = [&FULL[..], &["--thread-id", "01900000-0000-7000-8000-000000000001"]].concat();
+    assert_fails_for(protecting(&rig, &retry, [sh("echo 2 > tests/check"), say("done")]), "tests/check");
+    let again = || rig.turn_with(&[&retry[..], &["--protect", "tests", "go"]].concat(), [say("done")]);
+    assert_fails_for(again(), "since this task began");
+    rig.write("tests/check", "1\n");
+    again().exits(0);
+}
