@@ -1,5 +1,6 @@
 //! The front end for scripts: one task in, one answer and a truthful exit code out. It never waits for a person.
 
+mod atif;
 mod batch;
 mod console;
 mod error;

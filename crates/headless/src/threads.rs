@@ -33,6 +33,13 @@ impl Threads {
         print(&if self.is_json { line_of(&thread)? } else { transcript(&thread) })
     }
 
+    pub async fn show_trajectory(&mut self, which: &Which) -> Result<(), Error> {
+        let thread_id = self.find(which).await?;
+        let thread = self.call(ThreadReadParams { thread_id: thread_id.clone(), include_turns: None }).await?.thread;
+        let history = self.call(protocol::ThreadHistoryParams { thread_id }).await?.data;
+        print(&line_of(&crate::atif::trajectory(&thread, history)?)?)
+    }
+
     pub async fn rename(&mut self, which: &Which, name: String) -> Result<(), Error> {
         let thread_id = self.find(which).await?;
         self.call(ThreadSetNameParams { thread_id: thread_id.clone(), name }).await?;

@@ -30,23 +30,47 @@ pub struct HistoryEntry {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum HistoryDetail {
-    Prompt { instructions: String, tools: Vec<OfferedTool> },
+    Prompt {
+        instructions: String,
+        tools: Vec<OfferedTool>,
+    },
     /// The user's own words.
-    Request { text: String },
+    Request {
+        text: String,
+    },
     /// Something that windlass told the model.
-    Note { text: String },
+    Note {
+        text: String,
+    },
     Reply(ModelReply),
-    Result { call_id: String, text: String, failed: bool },
+    Result {
+        call_id: String,
+        text: String,
+        failed: bool,
+    },
     /// This many went with the request or result just before.
-    Images { count: usize },
+    Images {
+        count: usize,
+    },
     /// That of the reply just before, or else of a request for a summary or an approval.
-    Usage { tokens: TokenCounts, cost: Option<f64> },
-    Compacted { summary: String },
+    Usage {
+        tokens: TokenCounts,
+        cost: Option<f64>,
+    },
+    Compacted {
+        summary: String,
+    },
     /// These turns left the model's history.
-    Dropped { turns: Vec<String> },
+    Dropped {
+        turns: Vec<String>,
+    },
     /// These returned to it.
-    Restored { turns: Vec<String> },
-    TurnEnded { turn: Turn },
+    Restored {
+        turns: Vec<String>,
+    },
+    TurnEnded {
+        turn: Turn,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 use client::Client;
 use config::Sources;
 use headless::Which;
@@ -34,6 +34,9 @@ enum Action {
     Show {
         /// An id or a name [default: the thread last used of those that began in this folder]
         thread: Option<String>,
+        /// [default: text, or json with --json]
+        #[arg(long)]
+        format: Option<Format>,
     },
     /// Give a thread a name, which then stands for its id
     Rename {
@@ -52,6 +55,16 @@ enum Action {
     },
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    /// For people, with long output cut
+    Text,
+    /// The protocol's thread, with all its turns
+    Json,
+    /// A trajectory for Harbor: what the model was told and replied
+    Atif,
+}
+
 impl Threads {
     pub fn run(self) -> Result<ExitCode> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
@@ -60,10 +73,17 @@ impl Threads {
             let mut threads = headless::Threads { client: Client::new(sender, receiver), is_json: self.json };
             match self.action {
                 Action::List { limit } => threads.list(limit.map(NonZeroUsize::get)).await?,
-                Action::Show { thread: Some(word) } => threads.show(&Which::Called(word)).await?,
-                Action::Show { thread: None } => {
-                    let here = std::env::current_dir().context("cannot find the current folder. Name a thread")?;
-                    threads.show(&Which::Last(Some(here))).await?;
+                Action::Show { thread, format } => {
+                    let here = || std::env::current_dir().context("cannot find the current folder. Name a thread");
+                    let which = match thread {
+                        Some(word) => Which::Called(word),
+                        None => Which::Last(Some(here()?)),
+                    };
+                    threads.is_json = format.map_or(self.json, |format| format == Format::Json);
+                    match format {
+                        Some(Format::Atif) => threads.show_trajectory(&which).await?,
+                        _ => threads.show(&which).await?,
+                    }
                 }
                 Action::Rename { thread, name } => threads.rename(&Which::Called(thread), name).await?,
                 Action::Rm { older_than: Some(age), .. } => threads.remove_older_than(age).await?,
