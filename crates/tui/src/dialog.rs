@@ -172,6 +172,15 @@ impl Dialog {
         let entries: Vec<_> = self.listed().map(|(_, choice)| (label(choice), choice.detail.as_str())).collect();
         let room = height.saturating_sub(rows.len() + 2).clamp(1, MENU_ROWS);
         rows.extend(menu::rows(&entries, self.selected, width, room));
+        // An answer should be read whole before it is given.
+        let widest = entries.iter().map(|(label, _)| label.width()).max().unwrap_or(0);
+        if let Some((label, detail)) = self.selected.and_then(|index| entries.get(index))
+            && self.request.is_some()
+            && widest + line(DIM, detail).width() + 4 > width
+        {
+            let whole = label.clone().and(DIM, &format!("  {detail}")).marked(width, PLAIN, "  ");
+            rows.extend([Line::default()].into_iter().chain(whole).take(height.saturating_sub(rows.len() + 2)));
+        }
         let keys = match self.choices.first() {
             Some(Choice { key: Some(_), .. }) => "press a letter",
             Some(_) => "↑↓ and enter choose",

@@ -71,7 +71,8 @@ impl Cli {
         let matches = parser.get_matches_mut();
         let is_given = |id: &str| matches.value_source(id) == Some(ValueSource::CommandLine);
         let is_override = |id: &str| ["config", "enable", "disable"].contains(&id);
-        let stray = parser.get_arguments().find(|it| is_given(it.get_id().as_str()) && !is_override(it.get_id().as_str()));
+        let stray =
+            parser.get_arguments().find(|it| is_given(it.get_id().as_str()) && !is_override(it.get_id().as_str()));
         let problem = match (matches.subcommand_name(), stray, matches.get_one::<String>("prompt")) {
             (Some(name), Some(stray), _) => Some(format!("put '{stray}' after '{name}'")),
             (_, _, Some(word)) if NOT_OFFERED.contains(&word.as_str()) => Some(format!("there is no command '{word}'")),
@@ -88,7 +89,7 @@ impl Cli {
         let Some(mut command) = self.command else { return Command::Interactive(self.interactive.into()) };
         let configuration = match &mut command {
             Command::Interactive(_) | Command::Generate(_) => return command,
-            Command::Resume(saved) | Command::Fork(saved) => &mut saved.interactive.workspace.configuration,
+            Command::Resume(saved) | Command::Fork(saved) => &mut saved.interactive.agent.workspace.configuration,
             Command::Threads(_) | Command::Plugin(_) | Command::Undo(_) | Command::Diff(_) => return command,
             Command::Mcp(mcp) => &mut mcp.configuration,
             Command::Doctor(workspace) => &mut workspace.configuration,
@@ -97,7 +98,8 @@ impl Cli {
             Command::Batch(batch) => &mut batch.agent.workspace.configuration,
             Command::AppServer(server) => &mut server.configuration,
         };
-        configuration.earlier_overrides = self.interactive.workspace.configuration.overrides.assignments().collect();
+        configuration.earlier_overrides =
+            self.interactive.agent.workspace.configuration.overrides.assignments().collect();
         command
     }
 }
@@ -188,7 +190,9 @@ impl Configuration {
 impl Workspace {
     pub fn sources(&self) -> Result<Sources> {
         let mut sources = self.configuration.sources()?;
-        sources.overrides.extend(self.executor.as_deref().map(|line| format!("executor={}", serde_json::Value::from(line))));
+        sources
+            .overrides
+            .extend(self.executor.as_deref().map(|line| format!("executor={}", serde_json::Value::from(line))));
         Ok(sources)
     }
 

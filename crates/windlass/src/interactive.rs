@@ -13,27 +13,23 @@ use protocol::{ApprovalPolicy, Source, ThreadStartParams};
 use tokio::runtime::{Builder, Runtime};
 use tui::{Launch, Opening, Trust};
 
-use crate::cli::Workspace;
-use crate::local_model;
+use crate::agent::Agent;
+
+/// What it has under `exec`, where it runs on the main thread.
+const SERVER_STACK: usize = 8 << 20;
 
 #[derive(Args)]
 pub struct Interactive {
     /// What to begin with
     prompt: Option<String>,
-    /// The model to ask
-    #[arg(short, long)]
-    model: Option<String>,
-    /// Use a model that llama.cpp, Ollama or LM Studio serves on this machine
-    #[arg(long)]
-    oss: bool,
+    #[command(flatten)]
+    pub agent: Agent,
     /// Attach this image to the first prompt
     #[arg(short, long = "image", value_name = "FILE")]
     images: Vec<PathBuf>,
     /// When you are asked before a command runs [default: on-request]
     #[arg(short, long, value_name = "POLICY", value_parser = approval_policy(), conflicts_with = "yolo")]
     ask_for_approval: Option<ApprovalPolicy>,
-    #[command(flatten)]
-    pub workspace: Workspace,
 }
 
 #[derive(Args)]
@@ -55,7 +51,7 @@ impl Saved {
         }
         anyhow::ensure!(interactive.prompt.is_none(), "--last stands for the thread, so give only a prompt with it");
         interactive.prompt = thread;
-        let folder = interactive.workspace.cwd()?;
+        let folder = interactive.agent.workspace.cwd()?;
         interactive.run(opening(Some(Which::Last(Some(folder)))))
     }
 }
@@ -63,32 +59,24 @@ impl Saved {
 impl Interactive {
     pub fn run(self, opening: Opening) -> Result<ExitCode> {
         tui::require_terminal()?;
-        let (sources, cwd, choices) = (self.workspace.sources()?, self.workspace.cwd()?, self.workspace.choices());
-        let config = config::load(&sources, &cwd, &choices)?;
+        let (sources, workspace) = (self.agent.sources()?, &self.agent.workspace);
         let (runtime, server_runtime) = (runtime()?, runtime()?);
-        let (model_provider, model) = match self.oss {
-            true => Some(runtime.block_on(local_model::find(&config, self.model.as_deref()))?).unzip(),
-            false => (None, self.model),
-        };
+        let mut settings = runtime.block_on(self.agent.thread(&sources))?;
+        let cwd = settings.cwd.take().unwrap_or_default();
+        let config = config::load(&sources, &cwd, &workspace.choices())?;
         // A saved thread brings its own provider and folder.
         let is_new = matches!(opening, Opening::Start);
-        if is_new && let Err(why) = config.choose(model_provider.as_deref(), model.as_deref()) {
+        if is_new && let Err(why) = config.choose(settings.model_provider.as_deref(), settings.model.as_deref()) {
             tui::show_setup(&why.to_string())?;
             return Ok(ExitCode::FAILURE);
         }
-        let is_unknown = is_new && config.trust.is_none() && !self.workspace.yolo;
+        let is_unknown = is_new && config.trust.is_none() && config.executor.is_none() && !workspace.yolo;
         let launch = Launch {
             opening,
             settings: ThreadStartParams {
-                cwd: self.workspace.directory.is_some().then(|| cwd.clone()),
-                model,
-                model_provider,
-                sandbox: choices.sandbox,
-                approval_policy: self.workspace.yolo.then_some(ApprovalPolicy::Never).or(self.ask_for_approval),
-                additional_directories: choices.writable_roots,
-                additional_hosts: choices.allow_hosts,
-                pass_env: choices.pass_env,
-                ..ThreadStartParams::default()
+                cwd: workspace.directory.is_some().then(|| cwd.clone()),
+                approval_policy: self.ask_for_approval.or(settings.approval_policy),
+                ..settings
             },
             home: env::home_dir(),
             prompt: self.prompt.filter(|prompt| !prompt.trim().is_empty()),
@@ -102,9 +90,6 @@ impl Interactive {
         Ok(runtime.block_on(tui::run(Client::new(sender, receiver), launch))?.into())
     }
 }
-
-/// What it has under `exec`, where it runs on the main thread.
-const SERVER_STACK: usize = 8 << 20;
 
 fn runtime() -> Result<Runtime> {
     Builder::new_current_thread().enable_all().build().context("cannot start")

@@ -13,9 +13,10 @@ impl App {
             let present = app.thread.as_ref().map(|thread| &thread.opened.model);
             let selected = models.data.iter().position(|it| Some(&it.model) == present).or(Some(0));
             let entries = models.data.into_iter().map(|it| (Choice::new(&it.display_name, &it.description), it));
-            let dialog =
-                Dialog::pick("Which model? For any other, type /model NAME", entries.collect(), Self::choose_effort);
-            app.dialogs.push_back(Dialog { selected, ..dialog });
+            let dialog = Dialog::pick("Which model?", entries.collect(), Self::choose_effort);
+            let provider = app.thread.as_ref().map_or("", |thread| &thread.opened.model_provider);
+            let advice = format!("The provider stays {provider}. For a model that is not listed, type /model NAME.");
+            app.dialogs.push_back(Dialog { selected, ..dialog.saying(advice) });
         });
     }
 

@@ -34,6 +34,8 @@ impl App {
         let images = take(&mut self.launch.images).into_iter().map(|path| self.composer.attachments.image(path) + " ");
         let images: String = images.collect();
         match self.launch.prompt.take() {
+            // It may be a file's text, and one that starts with `![an image]` must not reach a shell.
+            Some(prompt) if prompt.starts_with(['!', '/']) => self.waiting.push(format!("{images} {prompt}")),
             Some(prompt) => self.waiting.push(images + &prompt),
             None => _ = self.composer.set(&images),
         }

@@ -5,6 +5,9 @@ use std::fmt::Write;
 use crate::app::Frame;
 use crate::line::Line;
 
+/// From the second column, since some terminals save the screen when it is erased from the top left corner.
+const ERASE_FROM_ROW: &str = "\x1b[C\x1b[J\r\x1b[2K";
+
 pub struct Screen {
     has_colour: bool,
     /// The live region as it stands: each row's codes and width.
@@ -60,7 +63,8 @@ impl Screen {
         }
         if !finished.is_empty() {
             self.go_to_row(codes, 0);
-            finished.iter().for_each(|row| _ = write!(codes, "\x1b[2K{}\x1b[K\r\n", row.encode(self.has_colour)));
+            codes.push_str(ERASE_FROM_ROW);
+            finished.iter().for_each(|row| _ = write!(codes, "{}\r\n", row.encode(self.has_colour)));
             self.rows.clear();
         }
         // A row that this terminal draws wider than we reckon must not spill into the next.
@@ -69,9 +73,7 @@ impl Screen {
             let is_new_end = index + 1 == rows.len() && rows.len() != self.rows.len();
             if is_new_end || self.rows.get(index) != Some(row) {
                 self.go_to_row(codes, index);
-                // Some terminals take an erasure from the top left corner as a request to save the screen.
-                let erase_below = if row.1 == 0 { " \x1b[J" } else { "\x1b[J" };
-                let _ = write!(codes, "\x1b[2K{}{}", row.0, if is_new_end { erase_below } else { "" });
+                codes.extend([if is_new_end { ERASE_FROM_ROW } else { "\x1b[2K" }, &row.0]);
             }
         }
         codes.push_str("\x1b[?7h");

@@ -45,6 +45,15 @@ fn it_takes_keys_before_the_thread_has_opened() {
 }
 
 #[test]
+fn a_prompt_from_the_command_line_is_never_a_command() {
+    for prompt in ["![shot](a.png) $(true)", "/quit"] {
+        let mut desk = Desk::launch(Launch { prompt: Some(prompt.into()), ..Launch::default() }, 60);
+        desk.reply("thread/start", opened(thread(THREAD, "", json!([]))));
+        assert_eq!(sent(&mut desk)[0]["text"], format!(" {prompt}"));
+    }
+}
+
+#[test]
 fn attachments_are_placeholders_that_come_back_on_resume() {
     let mut desk = Desk::launch(Launch { images: vec!["/shot.png".into()], ..Launch::default() }, 60);
     desk.reply("thread/start", opened(thread(THREAD, "", json!([]))));

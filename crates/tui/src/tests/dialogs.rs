@@ -63,8 +63,7 @@ fn the_second_of_two_approvals_is_guarded_too() {
 #[test]
 fn questions_take_a_choice_or_a_secret() {
     let mut desk = Desk::working(60);
-    let options =
-        json!([{"label": "SQLite", "description": "One file"}, {"label": "Postgres", "description": "A server"}]);
+    let options = json!([{"label": "SQLite", "description": "One file"}, {"label": "Postgres", "description": "A server, which has to be set up and kept running by someone"}]);
     let questions = json!([
         {"id": "db", "question": "Which database?", "options": options, "isOther": true},
         {"id": "key", "question": "Its password?", "isSecret": true},

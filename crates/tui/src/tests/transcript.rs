@@ -59,6 +59,15 @@ fn a_finished_row_is_sent_once_and_an_idle_screen_has_no_timer() {
 }
 
 #[test]
+fn code_that_fills_the_last_column_loses_nothing() {
+    let mut desk = Desk::working(40);
+    desk.complete(
+        json!({"id": "a", "type": "agentMessage", "text": format!("```\n{}\n{}\n```", "#".repeat(38), "#".repeat(50))}),
+    );
+    assert_eq!(desk.seen().matches('#').count(), 88);
+}
+
+#[test]
 fn narrowing_leaves_no_trace_of_the_live_region() {
     let mut desk = Desk::working(80);
     desk.keys(&[&"many words ".repeat(12)]);

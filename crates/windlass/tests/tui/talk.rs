@@ -1,6 +1,6 @@
 //! Prompts, answers and approvals.
 
-use testkit::{Gate, patch, say, sh, stream, until};
+use testkit::{Gate, call, patch, say, sh, stream, until};
 
 use crate::terminal::Terminal;
 use crate::{assert_has, rig, unknown_folder};
@@ -94,4 +94,24 @@ fn a_prompt_whose_image_is_bad_comes_back() {
     let rig = rig();
     let dropped = format!("\x1b[200~'{}'\x1b[201~", rig.write("a shot.png", "no image").display());
     Terminal::open(&rig, &[]).keys(&dropped).keys("look\r").shows("cannot attach").shows("▌ [Image 1] look");
+}
+
+#[test]
+fn an_mcp_tool_is_approved_and_its_form_filled_in() {
+    let (rig, server) = (rig(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp/server.py"));
+    let table = format!("command = 'python3'\nargs = [{server:?}]\nenv.LOG = {:?}", rig.root.join("log"));
+    rig.configure(&format!("[mcp_servers.demo]\n{table}\ndefault_tools_approval_mode = 'prompt'"));
+    rig.model.play([call("mcp__demo__ask", r#"{"repeat": true}"#), say("the-answer")]);
+    let mut terminal = Terminal::open(&rig, &["go"]);
+    terminal.shows("Use this tool of demo?").shows(r#""repeat": true"#).answer("a").shows("Which word?").answer("y");
+    terminal.keys("the-word\r").ends_with("the-answer").shows("• demo.ask").keys("/mcp\r").shows("echo, ");
+    assert_has(&rig.results()[0], "the-word");
+}
+
+#[test]
+fn a_remote_workspace_needs_no_trust_here_and_lists_its_files() {
+    let rig = unknown_folder();
+    rig.write(rig.root.join("there/far.txt"), "");
+    let link = format!("cd {}/there && exec {} executor", rig.root.display(), rig.binary.display());
+    Terminal::open(&rig, &["--executor", &link]).keys("@fa").shows("› far.txt");
 }
