@@ -15,7 +15,9 @@ has() {
   case $1 in
     python3-venv) python3 -c 'import ensurepip' ;;
     python3-pytest) python3 -c 'import pytest' ;;
+    bubblewrap) command -v bwrap ;;
     libc6-dev) gcc -E - <<<'#include <stdio.h>' ;;
+    iproute2) command -v ip ;;
     nodejs) command -v node ;;
     *) command -v "$1" ;;
   esac &>/dev/null
@@ -46,8 +48,15 @@ need_cargo() {
 
 need_micromamba() {
   has micromamba ||
-    fail "micromamba, which installs llama.cpp, is not on PATH. Install it as" \
+    fail "micromamba, which installs programs from conda-forge, is not on PATH. Install it as" \
       "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html says, then run this again."
+}
+
+# The program and version $2, as NAME=VERSION, from conda-forge in the folder $1.
+need_conda_program() {
+  [[ -x $1/bin/${2%=*} ]] && return
+  need_micromamba
+  micromamba create --quiet --yes --prefix "$PWD/$1" --override-channels --channel conda-forge "$2"
 }
 
 # A Python environment in the folder $1. The other arguments are for `pip install`.
@@ -71,4 +80,21 @@ need_node_modules() {
 need_sdks() {
   need_venv target/python-sdk --no-deps --requirement crates/windlass/tests/server/requirements.txt
   need_node_modules target/node-sdk examples/sdk/typescript --omit optional
+}
+
+# Harbor, in target/harbor. It needs a later Python than many systems have.
+need_harbor() {
+  local python pins=integrations/harbor/requirements.txt
+  cmp --silent "$pins" target/harbor/installed.txt && return
+  step "Installing Harbor"
+  for python in python3 python3.1{2..4} "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.1[2-4].*/bin/python ''; do
+    "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 12))' &>/dev/null && break
+  done
+  if [[ $python ]]; then
+    "$python" -m venv target/harbor
+  else
+    need_conda_program target/harbor python=3.12
+  fi
+  need_venv target/harbor --no-compile --requirement "$pins"
+  cp "$pins" target/harbor/installed.txt
 }
