@@ -49,6 +49,11 @@ impl Server {
         sent.unwrap_or_else(|error| panic!("cannot write to the server: {error}\n{}", self.agent.err()));
     }
 
+    /// Fills every buffer between the server and the test, until the test next waits for a message.
+    pub fn stall(&mut self) {
+        (0..2000).for_each(|id| self.send(json!({"id": id, "method": "x".repeat(200)})));
+    }
+
     /// Reads on to the first message that is wanted.
     #[track_caller]
     pub fn wait(&mut self, mut wanted: impl FnMut(&Value) -> bool) -> Value {

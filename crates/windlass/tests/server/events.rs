@@ -5,7 +5,7 @@ use std::io::Write;
 
 use testkit::{Server, Value, call, http_error, json, patch, say, sh, stream, until};
 
-use crate::{FOR_EVER, rig, run_turn, served, stall};
+use crate::{FOR_EVER, rig, run_turn, served};
 
 fn durable(server: &Server) -> Vec<Value> {
     server.seen.iter().filter(|message| message["seq"].is_u64()).cloned().collect()
@@ -72,7 +72,7 @@ fn a_stalled_client_holds_up_no_turn_and_misses_only_command_output() {
     let flood = |n| sh(format!("echo {n}; yes {} | head -c 1000000", "x".repeat(999))).arg("yield_time_ms", FOR_EVER);
     rig.model.play((0..12).map(flood).chain([stream(&words).and(sh("true")), say(".")]));
     let (mut server, thread) = served(&rig, json!({}));
-    stall(&mut server);
+    server.stall();
     let input = json!([{"type": "text", "text": "go"}]);
     server.send(json!({"id": "go", "method": "turn/start", "params": {"threadId": thread, "input": input}}));
     rig.model.request(13);
@@ -101,7 +101,7 @@ fn without_room_for_what_is_unread_it_fails_rather_than_drop_it() {
     let missing = rig.root.join("missing");
     let rig = rig.env("TMPDIR", missing);
     let mut server = Server::new(&rig);
-    stall(&mut server);
+    server.stall();
     let request = format!("{}\n", json!({"id": 0, "method": "x".repeat(1 << 20)}));
     (0..12).for_each(|_| drop(server.agent.child.stdin.as_ref().unwrap().write_all(request.as_bytes())));
     until("it has exited", || !server.agent.is_running());

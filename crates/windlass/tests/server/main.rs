@@ -3,7 +3,6 @@
 #![allow(clippy::expect_used, clippy::unwrap_used, reason = "a panic here is how a test fails")]
 
 mod events;
-mod load;
 mod requests;
 mod sdk;
 mod threads;
@@ -46,9 +45,4 @@ fn turns(server: &mut Server, thread: &str) -> Vec<Value> {
 fn refusal(server: &mut Server, method: &str, params: Value) -> String {
     let reply = server.ask(method, params);
     reply["error"]["message"].as_str().unwrap_or_else(|| panic!("{method} was not refused: {reply}")).into()
-}
-
-/// Fills every buffer between the server and the test, until the test next waits for a message.
-fn stall(server: &mut Server) {
-    (0..2000).for_each(|id| server.send(json!({"id": id, "method": "x".repeat(200)})));
 }

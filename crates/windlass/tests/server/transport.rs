@@ -8,7 +8,7 @@ use std::process::Stdio;
 
 use testkit::{Server, Signal, Value, json, resident_megabytes, say, sh, until};
 
-use crate::{FOR_EVER, refusal, rig, run_turn, served, stall};
+use crate::{FOR_EVER, refusal, rig, run_turn, served};
 
 const HELLO: &str = r#"{"id":"hi","method":"initialize","params":{"clientInfo":{"name":"t","version":"1"}}}"#;
 
@@ -158,7 +158,7 @@ fn it_closes_in_order_even_if_the_client_no_longer_reads() {
         let (mut server, thread) = served(&rig, json!({}));
         server.turn(&thread, "go");
         until("the command runs", || !rig.sleepers().is_empty());
-        stall(&mut server);
+        server.stall();
         match signal {
             Some(signal) => server.agent.signal(signal),
             None => drop(server.agent.child.stdin.take()),

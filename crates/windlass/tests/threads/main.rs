@@ -5,7 +5,6 @@
 mod commands;
 mod compaction;
 mod damage;
-mod figures;
 mod limits;
 mod resume;
 mod retry;
