@@ -44,6 +44,7 @@ const SIGNS: &[(ErrorKind, &[&str])] = &[
             "credit_balance",
             "credit balance",
             "billing_not_active",
+            "billing_error",
             "usage_limit_exceeded",
             "spend_limit",
             "spend limit",
@@ -78,14 +79,27 @@ const SIGNS: &[(ErrorKind, &[&str])] = &[
             "item with id",
             "provided without its required",
             "in `thinking` block",
+            "`redacted_thinking` block",
             "bound to a different conversation",
+            "thought signature",
+            "thought_signature",
+            "in `search_result` block",
+            // The id of a web search that was put off, and that a message then cut from its result.
+            "srvtoolu_",
         ],
     ),
     (
         ErrorKind::ImageRejected,
         &[
             "invalid_image",
+            "invalid_base64_image",
             "image_too_large",
+            "image_too_small",
+            "image_file_too_large",
+            "image_content_policy_violation",
+            "unsupported_image_media_type",
+            "empty_image_file",
+            ".image.source.",
             "image_parse_error",
             "image_dimensions_too_large",
             "media_processing_failed",
@@ -97,19 +111,28 @@ const SIGNS: &[(ErrorKind, &[&str])] = &[
         ],
     ),
     (ErrorKind::Refused, &["invalid_prompt", "cyber_policy", "bio_policy", "misalignment_policy_violation"]),
-    (ErrorKind::RateLimited, &["rate_limit", "slow_down", "ramp_limit_exceeded"]),
+    (ErrorKind::RateLimited, &["rate_limit", "slow_down", "ramp_limit_exceeded", "too_many_requests"]),
 ];
+
+/// How providers name the place of a fault in a tool, and how llama.cpp says that it can make no grammar of one.
+const TOOL_SIGNS: [&str; 6] =
+    ["input_schema", "schema for function", "function_declarations", "tools[", "schema conversion", "parse grammar"];
 
 /// For an error inside a stream, which has no status of its own.
 const STREAM_SIGNS: &[(ErrorKind, &[&str])] = &[
     (ErrorKind::Unauthorized, &["authentication_error", "permission_error", "invalid_api_key"]),
-    (ErrorKind::Permanent, &["invalid_request_error", "not_found_error", "model_not_found"]),
+    (ErrorKind::Permanent, &["invalid_request_error", "not_found_error", "model_not_found", "data_residency_mismatch"]),
 ];
 
 impl Error {
     /// Whether a request that held a schema may well pass without it.
     pub fn blames_format(&self) -> bool {
         self.kind == ErrorKind::Permanent && ["schema", "format", "grammar"].iter().any(|it| self.message.contains(it))
+    }
+
+    /// Whether a request may well pass with fewer tools.
+    pub fn blames_tools(&self) -> bool {
+        self.kind == ErrorKind::Permanent && TOOL_SIGNS.iter().any(|sign| self.message.contains(sign))
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
@@ -222,12 +245,17 @@ fn requested_wait(milliseconds: Option<&str>, seconds_or_date: Option<&str>) -> 
         .or_else(|| seconds_or_date.and_then(|text| seconds(text, 1.0).or_else(|| until(text))))
 }
 
-/// "Please try again in 1.5s", or "in 20ms".
+/// "Please try again in 1.5s", "in 20ms" or "in 1h7m12s".
 fn wait_in_words(words: &str) -> Option<Duration> {
-    let (_, rest) = words.split_once("try again in ")?;
-    let (number, unit) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
-    let scales = [("ms", 1e-3), ("s", 1.0), ("m", 60.0)];
-    seconds(number, scales.iter().find(|(name, _)| unit.trim_start().starts_with(name))?.1)
+    let (_, mut rest) = ["try again in ", "retry in "].iter().find_map(|lead| words.split_once(lead))?;
+    let scales = [("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
+    let terms = std::iter::from_fn(|| {
+        let (number, unit) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+        let (after, scale) = scales.iter().find_map(|(name, it)| Some((unit.trim_start().strip_prefix(name)?, *it)))?;
+        rest = after;
+        seconds(number, scale)
+    });
+    terms.reduce(Duration::saturating_add)
 }
 
 #[cfg(test)]
@@ -251,6 +279,13 @@ mod tests {
             (400, r#"[{"error":{"message":"input exceeds the maximum number of tokens allowed"}}]"#, Overflow),
             (404, r#"{"error":{"message":"Item with id 'rs_1' not found."}}"#, ReasoningRejected),
             (400, r#"{"error":{"code":"invalid_prompt"}}"#, Refused),
+            (400, "messages.1: 'web_search' tool use with id 'srvtoolu_1' was found without a", ReasoningRejected),
+            (400, "Invalid `encrypted_content` in `search_result` block", ReasoningRejected),
+            (400, "Corrupted thought signature.", ReasoningRejected),
+            (400, "messages.0.content.1.image.source.base64: image exceeds 5 MB maximum", ImageRejected),
+            (200, r#"{"error":{"code":"image_too_small"}}"#, ImageRejected),
+            (200, r#"{"error":{"code":"data_residency_mismatch"}}"#, Permanent),
+            (200, r#"{"error":{"type":"billing_error"}}"#, OutOfMoney),
             (429, "", RateLimited),
             (402, "", OutOfMoney),
             (401, r#"{"error":"no"}"#, Unauthorized),
@@ -279,6 +314,8 @@ mod tests {
         assert_eq!(wait(&[("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT")], ""), Some(0));
         assert_eq!(wait(&[], "Please try again in 250ms."), Some(250));
         assert_eq!(wait(&[], "Try again in 3 seconds"), Some(3000));
+        assert_eq!(wait(&[], "Please try again in 1h1m1.5s."), Some(3_661_500));
+        assert_eq!(wait(&[], "Quota exceeded. Please retry in 11.5s."), Some(11_500));
         assert_eq!(wait(&[("retry-after", "-1")], ""), None);
         assert_eq!(wait(&[("retry-after", "1e999")], ""), None);
     }

@@ -45,6 +45,18 @@ impl Model {
     pub(crate) fn is_recent_gpt(&self) -> bool {
         let version = self.name.strip_prefix("gpt-").and_then(|rest| rest.split(['.', '-']).next());
         version.and_then(|major| major.parse::<u32>().ok()).is_some_and(|major| (5..35).contains(&major))
+            && !self.is_plain_gpt()
+    }
+
+    /// These do not reason, and refuse a request that speaks of it.
+    pub(crate) fn is_plain_gpt(&self) -> bool {
+        let is_plain = |rest: &str| rest.starts_with(['3', '4']) || rest.contains("-chat");
+        self.name.strip_prefix("gpt-").is_some_and(is_plain)
+    }
+
+    /// Mistral, Devstral, Codestral and the like.
+    pub(crate) fn is_mistral(&self) -> bool {
+        self.name.to_lowercase().contains("stral")
     }
 
     pub(crate) fn is_claude(&self) -> bool {

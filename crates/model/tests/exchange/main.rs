@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic here is how a test fails")]
 
+mod dialects;
 mod failures;
 mod replies;
 mod transport;

@@ -61,6 +61,13 @@ impl Assembler for Assembly {
             grow(0, &mut self.reasoning, &delta[key]);
         }
         grow(1, &mut self.text, &delta["content"]);
+        // Mistral's reasoning models send a list of parts.
+        for part in delta["content"].as_array().into_iter().flatten() {
+            for thought in part["thinking"].as_array().into_iter().flatten() {
+                grow(0, &mut self.reasoning, &thought["text"]);
+            }
+            grow(1, &mut self.text, &part["text"]);
+        }
         self.refusal += string(&delta["refusal"]);
         for detail in delta["reasoning_details"].as_array().into_iter().flatten().filter_map(Value::as_object) {
             self.add_reasoning_detail(detail);
@@ -78,7 +85,7 @@ impl Assembler for Assembly {
         let ending = match self.finish_reason.as_str() {
             _ if !self.refusal.is_empty() => return Err(Error::refused(&self.refusal)),
             "stop" | "tool_calls" | "function_call" | "eos" | "end_turn" => Ending::Finished,
-            "length" => Ending::Cut,
+            "length" | "model_length" => Ending::Cut,
             "content_filter" => return Err(Error::refused("a content filter stopped the reply")),
             reason => return Err(Error { kind: ErrorKind::Transient, ..Error::unknown_ending(reason) }),
         };

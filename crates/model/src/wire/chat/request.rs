@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::wire::{Encoder, Mixed, Piece, PlainCall, Step, parts, strict, without_nulls};
-use crate::{Format, Image, Tool};
+use crate::{Entry, Format, Image, Tool};
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -61,10 +61,15 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
         }
     }
     let mut messages = messages(encoder);
+    if model.is_mistral() {
+        messages = bridged(messages);
+    }
     if model.is_claude() {
         // Behind a gateway, Claude still caches only where it is asked to.
         for index in [0, messages.len() - 1] {
-            if let Piece::Ours(message) = &messages[index] {
+            if let Piece::Ours(message) = &messages[index]
+                && !message.content.text.trim().is_empty()
+            {
                 let mut marked = serde_json::to_value(message)?;
                 marked["content"] = serde_json::to_value(content(&message.content.text, &message.content.images))?;
                 marked["content"][0]["cache_control"] = json!({"type": "ephemeral"});
@@ -80,7 +85,10 @@ fn messages<'a>(encoder: &Encoder<'a>) -> Vec<Piece<'a, Message<'a>>> {
         Piece::Ours(Message { role, tool_call_id, content: Content { text: text.into(), images } })
     };
     let mut messages = vec![message("system", None, encoder.request.instructions, Vec::new())];
-    let (mut steps, mut returned) = (encoder.steps().peekable(), Vec::new());
+    // Many servers refuse an assistant's message with neither text nor calls.
+    let is_silence = |entry: &Entry| matches!(entry, Entry::Assistant(message) if message.is_empty());
+    let steps = encoder.steps().zip(encoder.request.history).filter(|(_, entry)| !is_silence(entry));
+    let (mut steps, mut returned) = (steps.map(|(step, _)| step).peekable(), Vec::new());
     while let Some(step) = steps.next() {
         match (step, messages.last_mut()) {
             // Many chat templates reject two user messages in a row.
@@ -104,6 +112,20 @@ fn messages<'a>(encoder: &Encoder<'a>) -> Vec<Piece<'a, Message<'a>>> {
         }
     }
     messages
+}
+
+/// Mistral's API and templates refuse a user's message straight after a result.
+fn bridged<'a>(messages: Vec<Piece<'a, Message<'a>>>) -> Vec<Piece<'a, Message<'a>>> {
+    let mut bridged = Vec::new();
+    for message in messages {
+        if let (Some(Piece::Ours(Message { role: "tool", .. })), Piece::Ours(Message { role: "user", .. })) =
+            (bridged.last(), &message)
+        {
+            bridged.push(Piece::Built(json!({"role": "assistant", "content": "Noted."})));
+        }
+        bridged.push(message);
+    }
+    bridged
 }
 
 fn content<'a>(text: &'a str, images: &'a [Image]) -> Vec<Part<'a>> {

@@ -6,12 +6,15 @@ use serde_json::{Value, json};
 use crate::wire::{Encoder, Mixed, Piece, Step, parts, strict, without_nulls};
 use crate::{Image, Model, Search, Tool, Wire};
 
+const SMALLEST_BUDGET: u64 = 1024;
+
 #[derive(Serialize)]
 struct Body<'a> {
     #[serde(flatten)]
     settings: Value,
     tools: Vec<Value>,
-    system: [Value; 1],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    system: Option<[Value; 1]>,
     messages: Vec<Turn<'a>>,
 }
 
@@ -55,8 +58,10 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
                 }
             }
             Step::Result { call_id, text, images, failed, .. } => {
-                let content = Mixed::new(text, images, content);
-                add("user", Piece::Ours(Content::ToolResult { tool_use_id: call_id, content, is_error: failed }));
+                // An error must hold text, and nothing else.
+                let is_error = failed && images.is_empty();
+                let content = Mixed::new(if is_error && is_blank(text) { "failed" } else { text }, images, content);
+                add("user", Piece::Ours(Content::ToolResult { tool_use_id: call_id, content, is_error }));
             }
         }
     }
@@ -66,7 +71,8 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
             *last = Piece::Built(cache_mark(&last)?);
         }
     }
-    let system = [cache_mark(&Content::Text { text: request.instructions })?];
+    let system = (!is_blank(request.instructions)).then(|| cache_mark(&Content::Text { text: request.instructions }));
+    let system = system.transpose()?.map(|block| [block]);
     let search = request.search.filter(|it| it.works_on(Wire::Messages)).map(search);
     let tools = request.tools.iter().map(declare).chain(search).collect();
     let mut settings = settings(model);
@@ -74,6 +80,10 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
         settings["output_config"]["format"] = json!({"type": "json_schema", "schema": format.schema});
     }
     serde_json::to_vec(&Body { settings, tools, system, messages })
+}
+
+fn is_blank(text: &str) -> bool {
+    text.trim().is_empty()
 }
 
 fn content<'a>(text: &'a str, images: &'a [Image]) -> Vec<Content<'a>> {
@@ -102,10 +112,12 @@ fn settings(model: &Model) -> Value {
         effort => effort,
     };
     let (thinking, effort) = match effort {
+        // The smallest budget would leave no room for an answer.
+        Some(_) if model.name.contains("-4-5") && max_tokens <= SMALLEST_BUDGET => (Value::Null, None),
         // Adaptive thinking and effort came with 4.6.
         Some(effort) if model.name.contains("-4-5") => {
             let budget = [("low", 2048), ("medium", 8192)].iter().find(|(name, _)| *name == effort);
-            let budget = budget.map_or(32_000, |(_, tokens)| *tokens).min(max_tokens / 2).max(1024);
+            let budget = budget.map_or(32_000, |(_, tokens)| *tokens).min(max_tokens / 2).max(SMALLEST_BUDGET);
             (json!({"type": "enabled", "budget_tokens": budget}), None)
         }
         Some(effort) => (json!({"type": "adaptive", "display": "summarized"}), Some(effort)),

@@ -29,7 +29,6 @@ enum Item<'a> {
 enum Part<'a> {
     InputText { text: &'a str },
     InputImage { image_url: &'a str, detail: ImageDetail },
-    OutputText { text: &'a str },
 }
 
 pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> {
@@ -41,7 +40,7 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
         "stream": true,
         "store": false,
         "prompt_cache_key": request.cache_key,
-        "include": ["reasoning.encrypted_content"],
+        "include": (!model.is_plain_gpt()).then_some(["reasoning.encrypted_content"]),
         "reasoning": {"effort": effort, "summary": model.reasoning_summary},
         "text": {"verbosity": model.verbosity},
         "max_output_tokens": model.max_output_tokens,
@@ -50,14 +49,17 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
         settings["text"]["format"] =
             json!({"type": "json_schema", "name": "answer", "strict": strict::suits_openai(schema), "schema": schema});
     }
-    let message = |role, content| Piece::Ours(Item::Message { role, content });
     let mut input = Vec::new();
     for step in encoder.steps() {
         match step {
-            Step::User(text, images) => input.push(message("user", content(text, images))),
+            Step::User(text, images) => {
+                input.push(Piece::Ours(Item::Message { role: "user", content: content(text, images) }))
+            }
             Step::Echoed(items) => input.extend(items.iter().map(|item| Piece::Verbatim(item))),
             Step::Rebuilt { texts, calls } => {
-                input.extend(texts.into_iter().map(|text| message("assistant", vec![Part::OutputText { text }])));
+                for text in texts {
+                    input.push(Piece::Built(said(text, input.len())));
+                }
                 input.extend(calls.into_iter().map(|call| {
                     let arguments = call.arguments.to_string();
                     Piece::Built(
@@ -82,6 +84,12 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
 fn content<'a>(text: &'a str, images: &'a [Image]) -> Vec<Part<'a>> {
     let image = |it: &'a Image| Part::InputImage { image_url: &it.url, detail: it.detail.unwrap_or(ImageDetail::Auto) };
     parts(text, images, |text| Part::InputText { text }, image)
+}
+
+/// Servers that check requests against OpenAI's types want every one of these fields.
+fn said(text: &str, place: usize) -> Value {
+    let (id, content) = (format!("msg_{place}"), json!([{"type": "output_text", "text": text, "annotations": []}]));
+    json!({"type": "message", "id": id, "status": "completed", "role": "assistant", "content": content})
 }
 
 fn search(Search { is_live, allowed_domains }: &Search) -> Value {
