@@ -133,7 +133,7 @@ impl Server {
     fn program(&self, command: &Located, stack: &Stack) -> Result<McpTransport, Error> {
         let mut command = stack.path_text(command)?.to_owned();
         if command.starts_with("~/") {
-            command = stack.typed_path(Path::new(&command)).to_string_lossy().into_owned();
+            command = stack.local_path(Path::new(&command)).to_string_lossy().into_owned();
         }
         let cwd = self.cwd.as_ref().map(|cwd| stack.path_text(cwd)).transpose()?;
         let names = self.env_vars.iter().map(|(Variable::Name(name) | Variable::Table { name })| name);
@@ -142,7 +142,7 @@ impl Server {
             args: self.args.clone(),
             env: self.env.clone(),
             env_vars: names.filter_map(|name| trimmed(name)).collect(),
-            cwd: cwd.map(|cwd| stack.typed_path(Path::new(cwd))),
+            cwd: cwd.map(|cwd| stack.local_path(Path::new(cwd))),
         }))
     }
 

@@ -141,6 +141,11 @@ impl<'a> Stack<'a> {
         if self.is_remote() { path.to_owned() } else { self.absolute(path, self.cwd) }
     }
 
+    /// A path on this machine, wherever the workspace is.
+    pub fn local_path(&self, path: &Path) -> PathBuf {
+        self.absolute(path, if self.is_remote() { Path::new(".") } else { self.cwd })
+    }
+
     fn absolute(&self, path: &Path, start: &Path) -> PathBuf {
         path.strip_prefix("~")
             .map_or_else(|_| start.join(path), |rest| self.user_home.join(rest))

@@ -111,7 +111,10 @@ impl Thread {
             )));
         }
 
-        let (mcp, early_orders) = crate::tools::Mcp::open(&setup, &secrets, &mut inbox).await?;
+        let (mcp, early_orders) = match params.defer_mcp_servers {
+            true => Default::default(),
+            false => crate::tools::Mcp::open(&setup, &secrets, &mut inbox).await?,
+        };
         let is_new = past.journal.is_none();
         let origin = Origin {
             created_at_ms: now_ms(),

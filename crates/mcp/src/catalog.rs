@@ -73,6 +73,11 @@ impl Tool {
         schema::portable(&self.definition["inputSchema"])
     }
 
+    /// Whether every provider would take it among a request's tools.
+    pub fn is_listable(&self) -> bool {
+        schema::has_plain_names(&self.parameters())
+    }
+
     pub fn is_read_only(&self) -> bool {
         self.hint("readOnlyHint") == Some(true) && self.hint("destructiveHint") != Some(true)
     }

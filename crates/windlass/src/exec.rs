@@ -202,6 +202,7 @@ impl Exec {
             ephemeral: Some(self.ephemeral),
             protected_paths: self.limits.protect.clone(),
             require_git_repository: !(workspace.yolo || self.skip_git_repo_check),
+            defer_mcp_servers: self.subject.is_review(),
             ..thread
         })
     }

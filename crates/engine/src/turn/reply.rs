@@ -40,6 +40,7 @@ impl Thread {
                     self.log.warn(self.secrets.mask(format!("The model goes on without its images: {error}")));
                     self.log.record(Record::ImagesDropped {});
                 }
+                Err(error) if error.blames_tools() && self.unlist_mcp_tools(&error) => {}
                 Err(error) if error.blames_format() && self.format().is_some() => self.stop_sending_schema(&error),
                 Err(error) if error.kind == ErrorKind::Overflow => {
                     let history = &self.log.memory().history;

@@ -34,6 +34,8 @@ pub struct ThreadStartParams {
     pub pass_env: Vec<String>,
     /// Ours: refuse a `cwd` outside a git repository. The server checks, since only its executor sees the workspace.
     pub require_git_repository: bool,
+    /// Ours: start no MCP server, not even a required one, until a turn offers its tools. A review never does.
+    pub defer_mcp_servers: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

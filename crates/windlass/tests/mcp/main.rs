@@ -10,6 +10,8 @@ mod lifetime;
 mod listing;
 mod questions;
 mod reference;
+mod starting;
+mod wires;
 
 use std::fs;
 use std::process::Command;

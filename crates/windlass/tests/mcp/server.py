@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 parser = argparse.ArgumentParser()
 parser.add_argument("--http", action="store_true", help="listen on a free port, and print it")
 parser.add_argument("--tools", type=int, default=0, help="offer this many more")
+parser.add_argument("--odd", type=json.loads, help="offer one more, with these properties")
 parser.add_argument("--meet", nargs=2, help="make the first file, and start only once the second is there")
 parser.add_argument("--child", help="a command to leave running in a session of its own")
 options = parser.parse_args()
@@ -34,6 +35,8 @@ def record_tool(number):
 
 
 tools = [tool(name) for name in NAMES] + [record_tool(number) for number in range(options.tools)]
+if options.odd is not None:
+    tools.append(tool("odd", properties=options.odd))
 
 
 def log(message):

@@ -8,12 +8,15 @@ mod result;
 mod search;
 
 use std::collections::{HashSet, VecDeque};
+use std::pin::pin;
+use std::time::Duration;
 
 use mcp::{Server, Servers};
 use model::Call;
-use protocol::{McpServer, McpStatusListResponse, McpTransport};
+use protocol::{McpServer, McpState, McpStatusListResponse, McpTransport};
 use text::Secrets;
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::timeout;
 
 use self::offer::Function;
 use super::Outcome;
@@ -22,12 +25,16 @@ use crate::setup::Setup;
 use crate::thread::Thread;
 use crate::{Error, Order};
 
+/// How long servers may hold up a turn before the user is told why.
+const SILENT_WAIT: Duration = Duration::from_secs(5);
+
 #[derive(Default)]
 pub(crate) struct Mcp {
     pub servers: Servers,
     /// Every tool, listed or not, as of the latest message from the user.
     functions: Vec<Function>,
     warned: HashSet<String>,
+    is_listing_refused: bool,
 }
 
 impl Setup {
@@ -101,9 +108,19 @@ fn misnamed(server: &Server) -> Option<String> {
 impl Thread {
     /// Follows the configuration, and waits until each server has said what it offers or has failed.
     pub(crate) async fn settle_mcp(&mut self) -> Result<(), Stop> {
+        // A review is offered none of their tools.
+        if self.is_reviewing() {
+            return Ok(());
+        }
         self.mcp.configure(&self.setup, &self.secrets);
-        let settled = self.mcp.servers.settle(|_| true);
-        self.attend(settled).await?;
+        let mut settled = pin!(self.mcp.servers.settle(|_| true));
+        if self.attend(timeout(SILENT_WAIT, &mut settled)).await?.is_err() {
+            for server in self.mcp.servers.iter().filter(|it| it.status().runtime_status == McpState::Starting) {
+                let (name, limit) = (&server.spec().name, server.spec().startup_timeout.as_secs_f64());
+                self.log.warn(format!("waiting for the MCP server {name:?}, whose `startup_timeout_sec` is {limit}"));
+            }
+            self.attend(settled).await?;
+        }
         for server in self.mcp.servers.iter() {
             for warning in failure(server).into_iter().chain(misnamed(server)) {
                 if self.mcp.warned.insert(warning.clone()) {

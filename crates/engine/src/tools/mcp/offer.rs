@@ -5,6 +5,7 @@ use model::Tool;
 use text::Excerpt;
 
 use super::{resources, search};
+use crate::journal::Record;
 use crate::thread::Thread;
 
 /// About 4,000 tokens. A server whose tools do not all fit is reached by searching.
@@ -18,6 +19,7 @@ pub(super) struct Function {
     /// As its server spells it.
     pub tool: String,
     pub definition: Tool,
+    is_listable: bool,
 }
 
 fn size(tool: &Tool) -> usize {
@@ -37,6 +39,7 @@ impl Thread {
         let function = |((server, tool), name): ((&String, &mcp::Tool), _)| Function {
             server: server.clone(),
             tool: tool.name.clone(),
+            is_listable: tool.is_listable(),
             definition: Tool {
                 name,
                 description: tool.description().into(),
@@ -49,11 +52,12 @@ impl Thread {
 
     /// Brings `listed` up to date. Nothing leaves it, since the history may hold calls of any tool in it.
     pub(crate) fn offer_mcp_tools(&self, listed: &mut Vec<Tool>) {
-        let mut batches = Vec::new();
+        let (mut batches, mut fixed) = (Vec::new(), Vec::new());
         for functions in self.mcp.functions.chunk_by(|one, other| one.server == other.server) {
             let mut new = Vec::new();
-            for Function { definition, .. } in functions {
+            for Function { definition, is_listable, .. } in functions {
                 match listed.iter_mut().find(|tool| tool.name == definition.name) {
+                    _ if !is_listable || self.mcp.is_listing_refused => fixed = search::tools(),
                     Some(tool) => tool.clone_from(definition),
                     None => new.push(definition),
                 }
@@ -61,7 +65,6 @@ impl Thread {
             batches.push((new.iter().map(|tool| size(tool)).sum::<usize>(), new));
         }
         batches.sort_by_key(|(bytes, _)| *bytes);
-        let mut fixed = Vec::new();
         for (bytes, new) in batches.into_iter().filter(|(_, new)| !new.is_empty()) {
             let used: Vec<_> = listed.iter().filter(|tool| tool.name.starts_with("mcp__")).map(size).collect();
             if used.len() + new.len() <= LISTED_TOOLS && used.iter().sum::<usize>() + bytes <= LISTED_BYTES {
@@ -75,6 +78,19 @@ impl Thread {
         }
         fixed.retain(|new| listed.iter().all(|old| old.name != new.name));
         listed.extend(fixed);
+    }
+
+    /// The provider has rejected some tool, so all of MCP's are left to a search. False if none was listed.
+    pub(crate) fn unlist_mcp_tools(&mut self, error: &model::Error) -> bool {
+        let Some(mut prompt) = self.log.memory().prompt.clone() else { return false };
+        if prompt.tools.extract_if(.., |tool| tool.name.starts_with("mcp__")).count() == 0 {
+            return false;
+        }
+        self.mcp.is_listing_refused = true;
+        self.log.warn(self.secrets.mask(format!("The model will have to search for its MCP tools: {error}")));
+        self.log.record(Record::Prompt(prompt));
+        self.brief_model();
+        true
     }
 
     /// The tools that the model can only find by searching.
