@@ -47,13 +47,15 @@ const FORBIDDEN: [c_long; 18] = [
 const TRACING: [c_long; 4] =
     [libc::SYS_ptrace, libc::SYS_process_vm_readv, libc::SYS_process_vm_writev, libc::SYS_pidfd_getfd];
 /// Without a namespace these would reach the queues, semaphores and memory of the host's programs.
-const SYSTEM_V: [c_long; 9] = [
+const SYSTEM_V: [c_long; 11] = [
     libc::SYS_shmget,
     libc::SYS_shmat,
     libc::SYS_shmctl,
+    libc::SYS_msgget,
     libc::SYS_msgsnd,
     libc::SYS_msgrcv,
     libc::SYS_msgctl,
+    libc::SYS_semget,
     libc::SYS_semop,
     libc::SYS_semtimedop,
     libc::SYS_semctl,

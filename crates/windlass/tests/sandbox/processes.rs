@@ -51,6 +51,17 @@ fn a_killed_agent_or_executor_leaves_nothing() {
 }
 
 #[test]
+fn the_hosts_queues_semaphores_and_memory_are_out_of_reach() {
+    for machine in every_host().filter(|machine| !machine.has_namespaces) {
+        // Without `IPC_CREAT` nothing is made, and where the call is allowed its error is `ENOENT`.
+        let attempts = ["msgget", "semget", "shmget"].map(|get| {
+            format!("python3 -c 'from ctypes import *; CDLL(None, use_errno=True).{get}(7654321, 0, 0); exit(get_errno() != 2)'")
+        });
+        machine.refuses(&attempts.each_ref().map(String::as_str));
+    }
+}
+
+#[test]
 fn a_process_of_the_host_cannot_be_signalled() {
     for machine in every_kernel().filter(|machine| machine.has_namespaces || machine.landlock_cap >= 6) {
         let bystander = machine.spawn(machine.program("bash").args(["-c", machine.sleep()]));
