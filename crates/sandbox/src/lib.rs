@@ -32,4 +32,4 @@ pub use launch::{Sandbox, Setup};
 pub use rules::Rules;
 pub use stdio::{COLUMNS, ROWS};
 pub use tier::{Abilities, Tier};
-pub use tree::{ancestors, kill_children};
+pub use tree::{ancestors, await_children, kill_children};

@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, getpid, kill_process, wait, waitpid};
 
@@ -88,6 +89,18 @@ pub fn kill_children(spared: &[Pid]) {
         let killed: Vec<_> = doomed.filter(|pid| kill_process(*pid, Signal::KILL).is_ok()).collect();
         if killed.into_iter().filter(|pid| waitpid(Some(*pid), ALL).is_ok()).count() == 0 {
             return;
+        }
+    }
+}
+
+/// Reaps the children that are about to end. Left to pid 1, they would pile up in a container that has no real init.
+pub fn await_children(patience: Duration) {
+    let deadline = Instant::now() + patience;
+    while let Ok(ended) = wait(WaitOptions::NOHANG | ALL)
+        && Instant::now() < deadline
+    {
+        if ended.is_none() {
+            std::thread::sleep(Duration::from_millis(1));
         }
     }
 }

@@ -69,3 +69,16 @@ fn a_failure_stands_until_it_is_retried_and_an_id_keeps_its_task() {
     assert!(start(&rig, &[]).finish().exits(1).err.contains("another task with this id"));
     assert_eq!(rig.requests().len(), 3);
 }
+
+#[test]
+fn no_zombie_is_left_for_an_init_that_reaps_nothing() {
+    let rig = rig();
+    write_tasks(&rig, (0..6).map(|id| task(id, "true", json!({}))));
+    // As a subreaper, this script gets what pid 1 would. The last task's executor may end after the batch does.
+    let script = "import ctypes, os, subprocess, sys; ctypes.CDLL(None).prctl(36, 1); subprocess.run(sys.argv[1:], check=True)\n\
+        print('adopted', len(open(f'/proc/self/task/{os.getpid()}/children').read().split()))";
+    let mut parent = rig.program("python3");
+    parent.args(["-c", script]).arg(&rig.binary).args(["batch", "../tasks.jsonl", "-j", "1"]);
+    let out = rig.spawn(&mut parent).finish().exits(0).out;
+    assert!(out.rsplit("adopted ").next().unwrap().trim().parse::<u32>().unwrap() < 4, "{out}");
+}
