@@ -3,6 +3,7 @@
 //! It holds nothing back: replies come in one stream with the events, so a slow front end slows only its own cursor.
 
 mod lookup;
+pub mod screen;
 pub mod words;
 
 use std::marker::PhantomData;

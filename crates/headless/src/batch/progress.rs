@@ -1,6 +1,6 @@
 //! A bar on a terminal, and a line for each task elsewhere.
 
-use std::io::{self, IsTerminal};
+use std::io;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -20,7 +20,7 @@ pub(super) struct Progress {
 
 impl Progress {
     pub(super) fn new(total: usize) -> Self {
-        let is_screen = io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let is_screen = client::screen::is_screen(&io::stderr());
         Self { total, began: Instant::now(), next_frame: is_screen.then(Instant::now) }
     }
 

@@ -1,14 +1,13 @@
 //! For people: the work on stderr, and the answer alone on stdout.
 
-use std::env;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use client::words::{self, dollars, duration, sandbox, usage};
 use protocol::{
-    ChangeKind, CommandExecution, Detail, FileChange, Item, ItemStatus, Notification, PathChange,
-    PlanStep, StepStatus, ThreadOpened, TokenCounts, UserInput,
+    ChangeKind, CommandExecution, Detail, FileChange, Item, ItemStatus, Notification, PathChange, PlanStep, StepStatus,
+    ThreadOpened, TokenCounts, UserInput,
 };
 use tokio::time::Instant;
 
@@ -114,12 +113,11 @@ impl View for Human {
 }
 
 impl Human {
-    pub fn new(colour: Colour, is_terminal: bool) -> Self {
-        let is_screen = is_terminal && env::var_os("TERM").is_none_or(|term| term != "dumb");
+    pub fn new(colour: Colour, is_screen: bool) -> Self {
         let has_colour = match colour {
             Colour::Always => true,
             Colour::Never => false,
-            Colour::Auto => is_screen && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+            Colour::Auto => is_screen && client::screen::wants_colour(),
         };
         Self {
             lines: Lines::new(has_colour),

@@ -8,7 +8,7 @@ mod mcp;
 mod saved;
 mod spinner;
 
-use std::io::{self, IsTerminal};
+use std::io;
 
 use protocol::{Notification, ServerMessage, ThreadOpened};
 use text::json_line;
@@ -47,7 +47,7 @@ pub(crate) trait View {
 
 pub(crate) fn new(format: Format) -> Box<dyn View> {
     match format {
-        Format::Human(colour) => Box::new(human::Human::new(colour, io::stderr().is_terminal())),
+        Format::Human(colour) => Box::new(human::Human::new(colour, client::screen::is_screen(&io::stderr()))),
         Format::Json => Box::new(json::Json::default()),
         Format::Events => Box::new(events::Events),
     }

@@ -1,6 +1,6 @@
 //! Saved threads, for people.
 
-use std::io::{self, IsTerminal};
+use std::io;
 
 use client::words::ago;
 use protocol::{Detail, Thread, TurnStatus, UserInput};
@@ -24,7 +24,7 @@ pub(crate) fn table(threads: &[Thread]) -> String {
 }
 
 pub(crate) fn transcript(thread: &Thread) -> String {
-    let mut human = Human::new(Colour::Auto, io::stdout().is_terminal());
+    let mut human = Human::new(Colour::Auto, client::screen::is_screen(&io::stdout()));
     human.workspace.clone_from(&thread.cwd);
     human
         .lines
