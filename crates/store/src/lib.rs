@@ -13,4 +13,4 @@ pub use reader::{Reader, is_of_kind};
 pub use shelf::{Listed, Shelf};
 
 /// The version in every journal's first line.
-pub const FORMAT: u32 = 1;
+const FORMAT: u32 = 1;

@@ -24,13 +24,9 @@ impl Args for Unsupported {
     fn augment_args(command: Command) -> Command {
         UNSUPPORTED.iter().fold(command, |command, (spellings, _)| {
             let name = spellings[0];
-            let anything = Arg::new(name).hide(true).action(ArgAction::Append).num_args(0..);
-            match name.strip_prefix("--") {
-                Some(long) => {
-                    command.arg(anything.long(long).short(spellings.get(1).and_then(|short| short.chars().last())))
-                }
-                None => command.subcommand(Command::new(name).hide(true).arg(anything.allow_hyphen_values(true))),
-            }
+            let short = spellings.get(1).and_then(|short| short.chars().last());
+            let flag = Arg::new(name).long(name.trim_start_matches('-')).short(short);
+            command.arg(flag.hide(true).action(ArgAction::Append).num_args(0..))
         })
     }
 
@@ -41,7 +37,7 @@ impl Args for Unsupported {
 
 impl FromArgMatches for Unsupported {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, Error> {
-        let is_used = |name| matches.subcommand_name() == Some(name) || matches.ids().any(|id| id == name);
+        let is_used = |name| matches.ids().any(|id| id == name);
         UNSUPPORTED.iter().find(|(spellings, _)| is_used(spellings[0])).map_or(Ok(Self), |(spellings, reason)| {
             Err(Error::raw(
                 ErrorKind::UnknownArgument,
