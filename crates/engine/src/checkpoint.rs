@@ -1,7 +1,6 @@
 //! A turn's checkpoint: opened beside the first request, awaited by the first call, and closed with the turn.
 
 use std::path::PathBuf;
-use std::pin::pin;
 
 use executor::Executor;
 use protocol::SandboxMode;
@@ -58,19 +57,8 @@ impl Thread {
         }
     }
 
-    /// Waits for `work`, which has a deadline of its own, even if the turn has to stop.
-    pub(crate) async fn outlast<T>(&mut self, work: impl Future<Output = T>) -> T {
-        let mut work = pin!(work);
-        loop {
-            let _ = self.check();
-            tokio::select! {
-                () = self.hear_before(None) => {}
-                value = &mut work => return value,
-            }
-        }
-    }
-
-    fn note_action(&mut self) {
+    /// Also for what is approved in a read-only sandbox, so that undo owns up to having no checkpoint of it.
+    pub(crate) fn note_action(&mut self) {
         if self.turn.as_mut().is_some_and(|turn| !std::mem::replace(&mut turn.checkpoint.has_acted, true)) {
             self.log.record(Record::Acted { turn: self.scope.turn_id.to_string() });
         }

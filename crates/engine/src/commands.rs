@@ -60,6 +60,9 @@ impl Thread {
         if spawn.grant == Grant::Everything {
             self.note_escalation();
         }
+        if spawn.grant != Grant::Nothing {
+            self.note_action();
+        }
         // A command runs only once it is in the journal.
         let launched = match self.check().and(self.executor().await) {
             Ok(executor) => {
@@ -166,7 +169,7 @@ impl Thread {
 
     pub(crate) fn pass_on_exits(&mut self) {
         self.catch_up();
-        for exit in self.processes.take_unseen_exits(self.output_budget(None)) {
+        for exit in self.processes.take_unseen_exits(self.first_own_process(), self.output_budget(None)) {
             self.log.record(Record::Note(exit));
         }
     }

@@ -95,7 +95,7 @@ impl Thread {
 
     pub(crate) fn return_prepared(&mut self, image: Image) {
         if let Some(turn) = &mut self.turn {
-            turn.returned_images.push(image);
+            turn.call.images.push(image);
         }
     }
 

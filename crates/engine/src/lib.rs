@@ -27,6 +27,7 @@ pub use journal::Saved;
 pub use open::{Host, Opening, open};
 pub use order::{Handle, Listener, Order, Reply};
 use protocol::now_ms;
+pub use setup::hello;
 pub use undo::{diff_saved, undo_saved};
 
 /// Sorts by time, as Codex's ids do.

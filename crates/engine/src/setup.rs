@@ -76,7 +76,7 @@ impl Setup {
     }
 
     fn build(
-        settings: Settings,
+        mut settings: Settings,
         mut config: Config,
         sources: Arc<Sources>,
         choices: Arc<Choices>,
@@ -88,6 +88,9 @@ impl Setup {
         }
         let withheld = || sources.environment.iter().filter(|(name, _)| executor::is_secret(name, &config.environment));
         config.secrets().iter().chain(withheld().map(|(_, value)| value)).for_each(|value| secrets.add(value));
+        for text in settings.base_instructions.iter_mut().chain(&mut settings.developer_instructions) {
+            *text = secrets.mask(std::mem::take(text));
+        }
         Ok(Self {
             withheld: withheld().map(|(name, _)| name.clone()).collect(),
             client: Arc::new(model::Client::new(provider)?),
@@ -110,15 +113,25 @@ impl Setup {
     }
 
     pub(crate) fn hello(&self, thread_id: &str) -> Hello {
-        let Self { settings, config, .. } = self;
-        Hello {
-            link: settings.executor.clone(),
-            thread_id: thread_id.into(),
-            cwd: settings.cwd.clone(),
-            permissions: settings.effective_permissions(),
-            environment: config.environment.clone(),
-            documents: config.documents.clone(),
-            readable: self.catalog.readable.clone(),
-        }
+        Hello { readable: self.catalog.readable.clone(), ..self.settings.hello(thread_id, &self.config) }
+    }
+}
+
+impl Settings {
+    pub(crate) fn hello(&self, thread_id: &str, config: &Config) -> Hello {
+        let (link, permissions) = (self.executor.clone(), self.effective_permissions());
+        Hello { link, permissions, thread_id: thread_id.into(), ..hello(config, &self.cwd) }
+    }
+}
+
+/// What an executor is told by the configuration alone.
+pub fn hello(config: &Config, cwd: &Path) -> Hello {
+    Hello {
+        link: config.executor.clone(),
+        cwd: cwd.into(),
+        permissions: config.permissions.clone(),
+        environment: config.environment.clone(),
+        documents: config.documents.clone(),
+        ..Hello::default()
     }
 }

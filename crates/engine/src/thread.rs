@@ -162,6 +162,18 @@ impl Thread {
         }
     }
 
+    /// Waits for `work`, which has a deadline of its own, even if the turn has to stop.
+    pub(crate) async fn outlast<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        loop {
+            let _ = self.check();
+            tokio::select! {
+                () = self.hear_before(None) => {}
+                value = &mut work => return value,
+            }
+        }
+    }
+
     /// For waits that must not be cut short, and that end by themselves once the turn has to stop.
     pub(crate) async fn hear_until(&mut self, is_done: impl Fn(&Self) -> bool) {
         while !is_done(self) {

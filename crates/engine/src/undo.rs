@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use config::{Choices, Sources};
-use executor::{Executor, Hello, Link, Revert, Reverted, Selection};
+use executor::{Executor, Link, Revert, Reverted, Selection};
 use protocol::{Notification, ThreadDiffResponse, ThreadUndoParams, ThreadUndoResponse};
 use serde::{Deserialize, Serialize};
 use store::Shelf;
@@ -90,15 +90,10 @@ async fn reach_workspace(sources: &Sources, thread_id: &str, memory: &Memory) ->
     let settings = memory.settings.as_ref().ok_or_else(no_turn)?;
     let (config, secrets) = (config::load(sources, &settings.cwd, &Choices::default())?, Secrets::default());
     config.secrets().iter().for_each(|value| secrets.add(value));
-    let is_moved = config.is_overridden("executor");
-    let hello = Hello {
-        link: config.executor.filter(|_| is_moved).or_else(|| settings.executor.clone()),
-        thread_id: thread_id.into(),
-        cwd: settings.cwd.clone(),
-        permissions: settings.effective_permissions(),
-        environment: config.environment,
-        ..Hello::default()
-    };
+    let mut hello = settings.hello(thread_id, &config);
+    if config.is_overridden("executor") {
+        hello.link = config.executor.or(hello.link);
+    }
     Ok(Link::open(&hello)?.ready(secrets, unbounded_channel().0).await?.0)
 }
 

@@ -298,6 +298,11 @@ impl Router {
             CommandEvent::Waiting { .. } | CommandEvent::Drained | CommandEvent::Lost(_) => {
                 let _ = events.send(CommandEvent::Output { omitted: 0, bytes: stream.finish() });
             }
+            // They quote a path or a host, which the command may have made of anything.
+            CommandEvent::Denied(crate::Denial { message: one, remedy: other, .. })
+            | CommandEvent::HostWanted(crate::HostRequest { host: one, explanation: other, .. }) => {
+                [one, other].into_iter().for_each(|text| *text = self.secrets.mask(std::mem::take(text)));
+            }
             _ => {}
         }
         let _ = events.send(event);

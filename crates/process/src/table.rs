@@ -127,19 +127,20 @@ impl Table {
     }
 
     /// Those between `Ended` and `Gone`, whose background jobs may still run.
-    pub fn lingering(&self) -> Vec<u64> {
+    #[cfg(test)]
+    pub(crate) fn lingering(&self) -> Vec<u64> {
         let lingers = |entry: &Entry| entry.script.is_none() && entry.task.is_some();
         self.entries.iter().filter(|(_, entry)| lingers(entry)).map(|(id, _)| *id).collect()
     }
 
-    /// A text for the model about each end that no call has returned, with at most `max_tokens` of output.
-    pub fn take_unseen_exits(&mut self, max_tokens: usize) -> Vec<String> {
+    /// A text for the model about each end, from `first_id` on, that no call has returned.
+    pub fn take_unseen_exits(&mut self, first_id: u64, max_tokens: usize) -> Vec<String> {
         let tell = |(id, entry): (&u64, &Entry)| {
             let mut record = entry.record.lock();
             let is_unseen = record.outcome.is_some() && !record.is_end_seen;
             is_unseen.then(|| format!("Session {id} has ended: {}\n{}", entry.label, record.take_view(max_tokens)))
         };
-        self.entries.iter().filter_map(tell).collect()
+        self.entries.range(first_id..).filter_map(tell).collect()
     }
 
     fn send(&self, id: u64, request: Request) {

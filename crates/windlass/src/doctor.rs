@@ -26,25 +26,21 @@ pub fn run(workspace: &Workspace) -> Result<ExitCode> {
             report.configuration(&config);
             report.rules(&config);
             report.provider(&config);
-            hello(config, cwd)
+            engine::hello(&config, &cwd)
         }
         Err(error) => {
             report.problem("config", error);
             Hello { cwd, ..Hello::default() }
         }
     };
-    match tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(greet(&hello)) {
+    match crate::block_on(greet(&hello)) {
         Ok(welcome) => report.sandbox(&welcome, &hello.permissions),
         Err(error) => report.problem("sandbox", error),
     }
     report.print()
 }
 
-fn hello(Config { executor, permissions, environment, documents, .. }: Config, cwd: PathBuf) -> Hello {
-    Hello { link: executor, cwd, permissions, environment, documents, ..Hello::default() }
-}
-
-async fn greet(hello: &Hello) -> Result<Welcome, executor::Error> {
+async fn greet(hello: &Hello) -> Result<Welcome> {
     let (news, _) = unbounded_channel();
     let (executor, welcome) = Link::open(hello)?.ready(Secrets::default(), news).await?;
     executor.close().await;

@@ -25,8 +25,7 @@ pub struct Sandbox {
 }
 
 pub fn run(arguments: &Sandbox) -> Result<ExitCode> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(confine(arguments)).map(ExitCode::from)
+    crate::block_on(confine(arguments)).map(ExitCode::from)
 }
 
 async fn confine(Sandbox { workspace, command }: &Sandbox) -> Result<u8> {
@@ -37,8 +36,7 @@ async fn confine(Sandbox { workspace, command }: &Sandbox) -> Result<u8> {
     config.secrets().iter().for_each(|secret| secrets.add(secret));
     let has_allowlist = matches!(config.permissions.network, Network::Allowlist { .. });
     let readable = skills::Catalog::read(&config.extensions).readable;
-    let (permissions, environment) = (config.permissions, config.environment);
-    let hello = Hello { link: config.executor, thread_id: "sandbox".into(), cwd, permissions, environment, readable, ..Hello::default() };
+    let hello = Hello { thread_id: "sandbox".into(), readable, ..engine::hello(&config, &cwd) };
 
     let (sender, news) = unbounded_channel();
     let (executor, welcome) = Link::open(&hello)?.ready(secrets, sender).await?;
@@ -100,7 +98,10 @@ impl Watch {
                 CommandEvent::Drained | CommandEvent::Gone => return Ok(code),
                 CommandEvent::StartFailed(error) => bail!(error),
                 CommandEvent::Lost(why) | CommandEvent::TerminateFailed(why) => bail!("the command was lost: {why}"),
-                CommandEvent::Started { .. } | CommandEvent::Measured(_) | CommandEvent::Waiting { .. } | CommandEvent::WriteFailed(_) => {}
+                CommandEvent::Started { .. }
+                | CommandEvent::Measured(_)
+                | CommandEvent::Waiting { .. }
+                | CommandEvent::WriteFailed(_) => {}
             }
         }
     }

@@ -11,7 +11,6 @@ use config::Sources;
 use headless::Which;
 use protocol::Source;
 
-
 #[derive(Args)]
 pub struct Threads {
     /// Print JSON, one object a line
@@ -67,10 +66,8 @@ enum Format {
 
 impl Threads {
     pub fn run(self) -> Result<ExitCode> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
-        runtime.block_on(async {
-            let (sender, receiver) = server::spawn(Sources::from_environment()?, Source::Exec);
-            let mut threads = headless::Threads { client: Client::new(sender, receiver), is_json: self.json };
+        with_server(async |threads| {
+            threads.is_json = self.json;
             match self.action {
                 Action::List { limit } => threads.list(limit.map(NonZeroUsize::get)).await?,
                 Action::Show { thread, format } => {
@@ -92,4 +89,11 @@ impl Threads {
             Ok(ExitCode::SUCCESS)
         })
     }
+}
+
+pub fn with_server<T>(work: impl AsyncFnOnce(&mut headless::Threads) -> Result<T>) -> Result<T> {
+    crate::block_on(async {
+        let (sender, receiver) = server::spawn(Sources::from_environment()?, Source::Exec);
+        work(&mut headless::Threads { client: Client::new(sender, receiver), is_json: false }).await
+    })
 }

@@ -6,10 +6,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use client::Client;
-use config::Sources;
-use headless::{Threads, Which};
-use protocol::{FileAction, Gaps, Source, ThreadDiffParams, ThreadUndoParams};
+use headless::Which;
+use protocol::{FileAction, Gaps, ThreadDiffParams, ThreadUndoParams};
+
+use crate::threads::with_server;
 
 #[derive(Args)]
 pub struct Undo {
@@ -101,12 +101,4 @@ fn shown(path: &Path, cwd: &Path) -> String {
 
 fn current_folder() -> Result<PathBuf> {
     std::env::current_dir().context("cannot find the current folder")
-}
-
-fn with_server<T>(work: impl AsyncFnOnce(&mut Threads) -> Result<T>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
-    runtime.block_on(async {
-        let (sender, receiver) = server::spawn(Sources::from_environment()?, Source::Exec);
-        work(&mut Threads { client: Client::new(sender, receiver), is_json: false }).await
-    })
 }

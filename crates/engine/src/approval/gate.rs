@@ -1,7 +1,7 @@
 //! Decides whether a command runs, is asked about or is refused, and what it gets beyond the sandbox.
 
 use executor::{Grant, Spawn};
-use protocol::{Access, ApprovalPolicy, Concern};
+use protocol::{Access, ApprovalPolicy, Concern, Mode};
 use rules::{GitUse, Verdict};
 
 use crate::thread::Thread;
@@ -22,7 +22,9 @@ impl Thread {
             || self.setup.settings.approval_policy != ApprovalPolicy::Untrusted || rules::is_harmless(&spawn.script);
         let (is_allowed, doubt) = match verdict {
             Verdict::Forbid { reason } => return Gate::Refuse { why: reason, remedy: "a change to the rules" },
-            Verdict::Allow { leaves_sandbox: true } if !self.has_full_access() && !self.is_reviewing() => return Gate::Run(Grant::Everything),
+            Verdict::Allow { leaves_sandbox: true } if !self.has_full_access() && !self.only_reads() => {
+                return Gate::Run(Grant::Everything);
+            }
             Verdict::Allow { .. } => (true, None),
             Verdict::Ask { reason } => (false, Some((reason, "a change to the rules"))),
             Verdict::NoRule if is_trusted() => (false, None),
@@ -48,7 +50,7 @@ impl Thread {
         if self.has_full_access() {
             return Gate::Run(Grant::Nothing);
         }
-        let allow_git = self.setup.settings.allow_git;
+        let allow_git = self.setup.settings.allow_git && !self.only_reads();
         let ask = |grant, what: &str, advice, remedy| Gate::Ask {
             grant,
             reason: format!("{what} {}", escalation.unwrap_or_default()).trim().into(),
@@ -76,6 +78,11 @@ impl Thread {
             }
             GitUse::Mixed { .. } | GitUse::None => Gate::Run(Grant::Nothing),
         }
+    }
+
+    /// Then neither a rule nor `allow_git` opens the sandbox.
+    fn only_reads(&self) -> bool {
+        self.is_reviewing() || self.setup.settings.mode == Mode::Plan
     }
 
     /// A repository elsewhere, in /tmp for one, is as writable as the folder that it is in.

@@ -8,7 +8,6 @@ use skills::Plugin;
 use super::address_of;
 use crate::Error;
 use crate::error::Stop;
-use crate::journal::Record;
 use crate::thread::Thread;
 
 const MOST_SUGGESTED: usize = 50;
@@ -87,7 +86,7 @@ impl Thread {
                     format!("<mention>\n{}\n</mention>", lines.join("\n"))
                 }
             };
-            self.log.record(Record::Note(self.secrets.mask(note)));
+            self.note_for_turn(note);
         }
         Ok(())
     }

@@ -112,7 +112,9 @@ impl Thread {
 
     pub(super) async fn write_stdin(&mut self, call: &Call) -> Outcome {
         let WriteArguments { session_id, chars, yield_time_ms, max_output_tokens } = arguments::parse(call)?;
-        let id = session_id.filter(|id| self.may_attend(*id)).ok_or("`session_id` must be the number that exec_command gave")?;
+        let id = session_id
+            .filter(|id| self.may_attend(*id))
+            .ok_or("`session_id` must be the number that exec_command gave")?;
         self.watch(id, Some(chars.unwrap_or_default()), yield_time_ms, max_output_tokens).await
     }
 
@@ -130,7 +132,7 @@ impl Thread {
         let has_waited = is_poll && view.as_ref().is_ok_and(|view| view.is_running);
         let outcome = view.map(|view| view.to_string()).map_err(|error| error.to_string());
         if let (Some(turn), Ok(text) | Err(text)) = (&mut self.turn, &outcome) {
-            turn.has_just_waited = has_waited;
+            turn.call.has_waited = has_waited;
             turn.has_named_spool |= text.contains("\nFull output: ");
         }
         outcome

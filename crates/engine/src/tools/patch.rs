@@ -144,6 +144,9 @@ impl Thread {
                 Err(why) => refusal = self.refuse_paths(&item_id, &paths, &why),
             }
         }
+        if result.is_ok() {
+            self.note_action();
+        }
         let (status, outcome) = match &result {
             Ok(changes) => (ItemStatus::Completed, Ok(summary(changes, &self.workspace.welcome.cwd))),
             Err(Failure::Declined) => (ItemStatus::Declined, Err(refusal)),

@@ -43,7 +43,7 @@ impl Thread {
             .filter_map(|id| answers.answers.get(id))
             .flat_map(|it| &it.answers)
             .for_each(|it| self.secrets.add(it));
-        self.turn.iter_mut().for_each(|turn| turn.is_result_secret = !secret.is_empty());
+        self.turn.iter_mut().for_each(|turn| turn.call.is_secret = !secret.is_empty());
         Ok(text)
     }
 }

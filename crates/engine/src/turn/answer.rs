@@ -53,7 +53,7 @@ impl Thread {
     pub(super) fn announce_schema(&mut self) {
         if let Some(Expectation { shape: shape @ Shape::Schema(_), .. }) = self.expectation() {
             let note = format!("For the next request only, your last message must be {}", shape.demand());
-            self.log.record(Record::Note(self.secrets.mask(note)));
+            self.note_for_turn(note);
         }
     }
 

@@ -31,7 +31,7 @@ impl Thread {
         self.log.start_item(&self.scope, &id, Detail::ContextCompaction {});
         if self.log.memory().history.has_replies() {
             let notes = self.summarise(refused_bytes).await?;
-            self.log.record(Record::Compacted { summary: notes + &self.carried_over() });
+            self.log.record(Record::Compacted { summary: self.secrets.mask(notes + &self.carried_over()) });
         }
         self.log.complete_item(&id, |_| {});
         Ok(())
@@ -73,15 +73,24 @@ impl Thread {
         }
     }
 
+    /// Tells the model something that no compaction in this turn will shorten.
+    pub(crate) fn note_for_turn(&mut self, note: String) {
+        if let Some(turn) = self.turn.as_mut().filter(|turn| !turn.lasting_notes.contains(&note)) {
+            turn.lasting_notes.push(note.clone());
+        }
+        self.log.record(Record::Note(self.secrets.mask(note)));
+    }
+
     /// What a summary must not be trusted to keep.
     fn carried_over(&self) -> String {
-        let mut text = String::new();
+        let notes = self.turn.iter().flat_map(|turn| &turn.lasting_notes);
+        let mut text: String = notes.map(|note| format!("\n\n{note}")).collect();
         let plan = &self.log.memory().plan;
         if !plan.is_empty() {
             text.push_str("\n\nYour plan:");
             text.extend(plan.iter().map(|step| format!("\n- {} ({:?})", step.step, step.status)));
         }
-        for (id, script) in self.processes.live() {
+        for (id, script) in self.processes.live().into_iter().filter(|(id, _)| self.may_attend(*id)) {
             let script = Excerpt::from(self.secrets.mask(script)).within(SMALLEST_PART);
             text.push_str(&format!("\n\nStill running, with session ID {id}: {script}"));
         }

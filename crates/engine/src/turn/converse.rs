@@ -86,39 +86,4 @@ impl Thread {
         self.count_usage(usage);
         Ok((ending, calls))
     }
-
-    /// Each call gets a result, even if the turn stops on the way.
-    async fn run_calls(&mut self, calls: &[Call], repetition: &mut Repetition) -> Result<(), Stop> {
-        for call in calls {
-            let outcome = match self.check() {
-                Ok(()) => self.run_tool(call).await,
-                Err(_) => Err("Not run: the turn was stopped first.".into()),
-            };
-            let (failed, Ok(text) | Err(text)) = (outcome.is_err(), outcome);
-            let take = std::mem::take::<bool>;
-            let marks =
-                self.turn.as_mut().map(|turn| (take(&mut turn.has_just_waited), take(&mut turn.is_result_secret)));
-            let (has_waited, is_secret) = marks.unwrap_or_default();
-            if !has_waited {
-                repetition.add(call, &text);
-            }
-            let result = |text| Record::Result { call_id: call.id.clone(), text, failed };
-            match is_secret {
-                true => {
-                    self.log.record_instead(result(text), &result("The answer was secret, and was not kept.".into()))
-                }
-                false => self.log.record(result(text)),
-            };
-            let images = self.turn.as_mut().map(|turn| std::mem::take(&mut turn.returned_images));
-            self.record_images(images.unwrap_or_default());
-        }
-        self.check()?;
-        if let Some(warning) = repetition.end_reply()? {
-            self.log.warn(format!("The model {warning}."));
-            self.log.record(Record::Note(format!(
-                "Warning: the model (you) {warning}. Try something else, or stop and say what blocks you."
-            )));
-        }
-        Ok(())
-    }
 }

@@ -5,6 +5,7 @@ use protocol::{Detail, Turn, TurnStatus, UserInput, Verify};
 
 use crate::Error;
 use crate::journal::Record;
+use crate::schema::Schema;
 use crate::thread::Thread;
 
 const PREVIEW_LIMIT: usize = 500;
@@ -52,7 +53,12 @@ impl Thread {
     }
 
     /// For a retry: the turn that has already done what is asked.
-    pub(super) fn turn_to_repeat(&self, input: &[UserInput], verify: Option<&Verify>) -> Result<Option<Turn>, Error> {
+    pub(super) fn turn_to_repeat(
+        &self,
+        input: &[UserInput],
+        verify: Option<&Verify>,
+        schema: Option<&Schema>,
+    ) -> Result<Option<Turn>, Error> {
         let memory = self.log.memory();
         let Some(asked) = memory.requests.last().filter(|_| self.turn.is_none()) else { return Ok(None) };
         if *asked != self.secrets.mask(words(input)) {
@@ -63,7 +69,11 @@ impl Thread {
             )));
         }
         let is_verified = verify.is_none_or(|it| memory.verified == Some(self.secrets.mask(it.command.clone())));
-        Ok(memory.last_turn.clone().filter(|turn| turn.status == TurnStatus::Completed && is_verified))
+        let fits = |turn: &Turn| match (schema, turn.items.last().map(|item| &item.detail)) {
+            (Some(schema), Some(Detail::AgentMessage(answer))) => schema.check(&answer.text).is_ok(),
+            (schema, _) => schema.is_none(),
+        };
+        Ok(memory.last_turn.clone().filter(|turn| turn.status == TurnStatus::Completed && is_verified && fits(turn)))
     }
 
     pub(super) fn record_preview(&mut self) {

@@ -2,6 +2,7 @@
 
 mod answer;
 mod budget;
+mod calls;
 mod compact;
 mod converse;
 mod diff;
@@ -52,6 +53,8 @@ pub(crate) struct Turn {
     review: Option<Box<review::Review>>,
     /// The text of a reply that was cut, which the next one continues.
     unfinished_text: String,
+    /// Notes that belong with its requests, and so outlast a compaction in it word for word.
+    lasting_notes: Vec<String>,
     /// Its work is over, and it takes no more.
     is_over: bool,
     pub budget: Budget,
@@ -61,12 +64,7 @@ pub(crate) struct Turn {
     /// Why it has to stop, once it has to.
     pub stop: Option<Stop>,
     pub has_named_spool: bool,
-    /// The latest call came back from a process that still runs.
-    pub has_just_waited: bool,
-    /// The latest call's result is for the model alone, and not for the journal.
-    pub is_result_secret: bool,
-    /// They go with the latest call's result.
-    pub returned_images: Vec<Image>,
+    pub call: calls::CallMarks,
 }
 
 /// What the user wants done between two requests to the model.
@@ -91,10 +89,11 @@ impl Thread {
                 "a turn is running, so it is too late for `limits`, `verify` or `outputSchema`".into(),
             ));
         }
-        let expectation = output_schema.map(Schema::new).transpose()?.map(|it| Shape::Schema(Box::new(it)).into());
-        if is_retry && let Some(turn) = self.turn_to_repeat(&input, verify.as_ref())? {
+        let schema = output_schema.map(Schema::new).transpose()?;
+        if is_retry && let Some(turn) = self.turn_to_repeat(&input, verify.as_ref(), schema.as_ref())? {
             return Ok(TurnStartResponse { turn });
         }
+        let expectation = schema.map(|it| Shape::Schema(Box::new(it)).into());
         let setup =
             (overrides != Overrides::default()).then(|| self.setup.with(overrides, &self.secrets)).transpose()?;
         let budget = Budget::new(limits, setup.as_ref().unwrap_or(&self.setup))?;

@@ -25,8 +25,8 @@ pub(super) struct Review {
     target: ReviewTarget,
     /// What the thread gets back afterwards.
     usual: (Setup, Grants),
-    /// Those up to this one may have more rights than the review.
-    last_earlier_process: u64,
+    /// Those before it are the thread's, and may have more rights than the review.
+    first_process: u64,
 }
 
 impl Thread {
@@ -44,13 +44,13 @@ impl Thread {
             ..Overrides::default()
         };
         let mut setup = self.setup.with(overrides, &self.secrets)?;
-        (setup.settings.mode, setup.settings.allow_git) = (Mode::Default, false);
+        setup.settings.mode = Mode::Default;
         setup.settings.permissions.unix_sockets.clear();
         let budget = Budget::new(params.limits, &setup)?;
         let review = Some(Box::new(Review {
             target: params.target,
             usual: (replace(&mut self.setup, setup), take(&mut self.grants)),
-            last_earlier_process: self.log.memory().last_process,
+            first_process: self.processes.next_id(),
         }));
         self.begin_turn(Turn { budget, review, expectation: Some(Shape::Report(None).into()), ..Turn::default() });
         Ok(ReviewStartResponse { turn: self.describe_turn(), review_thread_id: self.log.thread_id.to_string() })
@@ -69,7 +69,12 @@ impl Thread {
     }
 
     pub(crate) fn may_attend(&self, process: u64) -> bool {
-        self.current_review().is_none_or(|review| process > review.last_earlier_process)
+        process >= self.first_own_process()
+    }
+
+    /// The model neither reaches nor hears of an earlier one.
+    pub(crate) fn first_own_process(&self) -> u64 {
+        self.current_review().map_or(0, |review| review.first_process)
     }
 
     /// Keeps from a review each order that could add to its work or its rights, and returns any other.

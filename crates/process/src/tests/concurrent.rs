@@ -48,7 +48,7 @@ impl World {
             6 if random.bool() => self.table.release(id),
             6 | 7 => self.table.judge(id, id, random.choice([Admission::Refuse, Admission::ForCommand]).unwrap()),
             8 => self.events.extend(std::iter::from_fn(|| self.table.try_next_event()).take(random.usize(..20))),
-            9 => self.unseen_exits.extend(self.table.take_unseen_exits(1000)),
+            9 => self.unseen_exits.extend(self.table.take_unseen_exits(0, 1000)),
             10 | 11 => sleep(Duration::from_millis(random.u64(..300))).await,
             12 | 13 => peer.print(format!("<{id}>")),
             14 => peer.finish(id as i32),
@@ -68,7 +68,7 @@ impl World {
         live.chain(self.table.lingering()).for_each(|id| self.table.terminate(id, "closing"));
         wait_long().await;
         self.events.extend(std::iter::from_fn(|| self.table.try_next_event()));
-        self.unseen_exits.extend(self.table.take_unseen_exits(1000));
+        self.unseen_exits.extend(self.table.take_unseen_exits(0, 1000));
         assert!(self.table.live().is_empty() && self.table.lingering().is_empty());
 
         let mut results = Vec::new();

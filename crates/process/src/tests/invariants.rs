@@ -19,7 +19,7 @@ async fn a_failed_start_releases_its_slot_and_leaves_nothing() {
         assert!(end.exit_code.is_none() && !end.is_success && end.output.contains("nowhere"), "{end:?}");
         assert!(peer.events.is_closed() && peer.controls.is_closed());
     }
-    assert!(table.live().is_empty() && table.lingering().is_empty() && table.take_unseen_exits(100).is_empty());
+    assert!(table.live().is_empty() && table.lingering().is_empty() && table.take_unseen_exits(0, 100).is_empty());
 }
 
 #[tokio::test(start_paused = true)]

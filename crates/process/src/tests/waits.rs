@@ -97,14 +97,14 @@ async fn an_exit_that_a_dropped_call_missed_is_told_once() {
     let mut table = table();
     let peer = Peer::running(&mut table, pipe()).await;
     let call = table.attend(peer.id, first_call());
-    assert!(table.take_unseen_exits(100).is_empty());
+    assert!(table.take_unseen_exits(0, 100).is_empty());
     peer.print("unread");
     peer.finish(9);
     settle().await;
     drop(call);
     let told = "Session 1 has ended: make all\nProcess exited with code 9\nOriginal token count: 2\nOutput:\nunread";
-    assert_eq!(table.take_unseen_exits(100), [told]);
-    assert!(table.take_unseen_exits(100).is_empty());
+    assert_eq!(table.take_unseen_exits(0, 100), [told]);
+    assert!(table.take_unseen_exits(0, 100).is_empty());
     let late = table.attend(peer.id, write("x")).await.unwrap();
     assert_eq!((late.exit_code, late.output.head.as_str()), (Some(9), ""));
 }
@@ -122,5 +122,5 @@ async fn old_results_are_forgotten_but_never_an_unseen_one() {
     }
     assert!(matches!(table.attend(477, write("")).await, Err(Error::UnknownProcess(477))));
     assert_eq!(table.attend(478, write("")).await.unwrap().exit_code, Some(0));
-    assert_eq!(table.take_unseen_exits(100).len(), 1);
+    assert_eq!(table.take_unseen_exits(0, 100).len(), 1);
 }

@@ -61,3 +61,17 @@ fn a_scratch_repository_needs_no_approval() {
     let init = sh("git init -q && git commit -q --allow-empty -m x").arg("workdir", scratch.path().to_str().unwrap());
     assert_eq!(rig.turn([init, say("done")]).item("command_execution")["exit_code"], 0);
 }
+
+#[test]
+fn plan_mode_commits_nothing() {
+    let rig = rig();
+    rig.model.play([sh("git switch -c planned"), say("done")]);
+    let mut server = testkit::Server::new(&rig);
+    let thread = server.thread(json!({"config": {"allow_git": true}}));
+    let mode = json!({"mode": "plan", "settings": {"model": "m"}});
+    let input = json!([{"type": "text", "text": "go"}]);
+    server.request("turn/start", json!({"threadId": thread, "input": input, "collaborationMode": mode}));
+    server.expect("turn/completed");
+    assert_eq!(server.items("commandExecution")[0]["status"], "declined");
+    assert!(!rig.read(".git/HEAD").contains("planned"));
+}

@@ -154,3 +154,22 @@ fn a_thread_that_was_killed_in_a_review_resumes_as_itself() {
     let run = rig.turn_with(&["resume", "--last", "go"], [then(move |request| say(is_itself(request).to_string()))]);
     assert_eq!(run.exits(0).item("agent_message")["text"], "true");
 }
+
+#[test]
+fn an_exit_that_the_thread_has_not_seen_is_kept_from_a_review_and_told_after_it() {
+    let rig = rig();
+    let mut server = Server::new(&rig);
+    let thread = server.thread(json!({}));
+    rig.model.play([sh("until [ -e go ]; do sleep 0.01; done; echo late-$((6*7))").arg("yield_time_ms", 1), say("on")]);
+    server.turn(&thread, "go");
+    server.expect("turn/completed");
+    rig.write("go", "");
+    server.wait(|message| message["params"]["item"]["exitCode"] == 0);
+
+    rig.model.play([report(&[]), say("done")]);
+    server.request("review/start", json!({"threadId": thread, "target": {"type": "uncommittedChanges"}}));
+    server.expect("turn/completed");
+    server.turn(&thread, "more");
+    server.expect("turn/completed");
+    assert_eq!([0, 1].map(|index| rig.model.request(index).text().contains("late-42")), [false, true]);
+}

@@ -120,3 +120,17 @@ fn a_command_cannot_read_the_environment_of_another() {
         assert!(machine.results()[1].contains("exited with code 0"), "{:?}", machine.results());
     }
 }
+
+#[test]
+fn a_withheld_value_is_masked_in_a_refusal_and_in_a_clients_instructions() {
+    let machine = best_host().env("DEPLOY_TOKEN", CANARY);
+    machine.write("name", CANARY);
+    machine.model.play([sh("touch ~/$(cat name)"), say("done")]);
+    let mut server = testkit::Server::new(&machine);
+    let thread = server.thread(testkit::json!({"sandbox": "read-only", "developerInstructions": CANARY}));
+    server.turn(&thread, "go");
+    assert!(server.expect("sandbox/refused").to_string().contains("[secret]"));
+    server.expect("turn/completed");
+    let journal = machine.read(machine.state.join(format!("threads/{thread}.jsonl")));
+    assert!(!journal.contains(CANARY) && !machine.model.latest().text().contains(CANARY), "{journal}");
+}

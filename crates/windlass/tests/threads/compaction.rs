@@ -119,3 +119,15 @@ fn the_configuration_sets_when_and_how() {
         );
     }
 }
+
+#[test]
+fn the_turns_skill_and_schema_carry_over_and_a_secret_does_not() {
+    let rig = rig();
+    rig.write(".agents/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies\n---\nthe-steps\n");
+    rig.write("schema.json", r#"{"type": "array"}"#);
+    let replies = [full("true"), say(format!("the-summary {API_KEY}")), say("[]")];
+    rig.turn_with(&["--output-schema", "schema.json", "use $tidy"], replies).exits(0);
+    for part in ["the-summary [secret]", "the-steps", "fits this JSON Schema"] {
+        assert_has(rig.model.latest().text(), part);
+    }
+}

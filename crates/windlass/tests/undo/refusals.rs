@@ -125,3 +125,20 @@ fn what_is_not_there_is_an_error() {
     std::fs::remove_dir_all(rig.state.join("checkpoints")).unwrap();
     assert_refused(&rig, &["undo"], "no checkpoint");
 }
+
+#[test]
+fn a_change_that_was_approved_in_a_read_only_sandbox_is_not_passed_over() {
+    let escalated = sh("echo >made").arg("sandbox_permissions", "require_escalated");
+    for (change, kind) in [(patch(&["*** Add File: made", "+x"]), "fileChange"), (escalated, "commandExecution")] {
+        let rig = rig();
+        rig.model.play([change, say("done")]);
+        let mut server = testkit::Server::new(&rig);
+        let thread = server.thread(testkit::json!({"sandbox": "read-only", "approvalPolicy": "on-request"}));
+        server.turn(&thread, "go");
+        server.answer(&format!("item/{kind}/requestApproval"), testkit::json!({"decision": "accept"}));
+        server.expect("turn/completed");
+        server.close();
+        assert!(rig.path("made").exists());
+        assert_has(&rig.run(&["undo", &thread]).exits(1).err, "checkpoint");
+    }
+}

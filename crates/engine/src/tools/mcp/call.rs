@@ -84,7 +84,7 @@ impl Thread {
             self.log.refused(&self.scope, id, message, NEEDS_A_PERSON.into());
         }
         let is_private = result::repeats_an_answer(&result, &answers);
-        self.turn.iter_mut().for_each(|turn| turn.is_result_secret = is_private);
+        self.turn.iter_mut().for_each(|turn| turn.call.is_secret = is_private);
         let (result, is_error) = match result {
             Ok(result) => result::read(method, result),
             Err(why) => {
