@@ -5,6 +5,7 @@
 mod catalog;
 mod connection;
 mod endpoint;
+mod gauged;
 mod handler;
 mod names;
 mod program;

@@ -1,15 +1,17 @@
 //! A server that is a program of this machine. It runs under a keeper, which ends it and all that it started.
 
 use std::process::Stdio;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use protocol::McpProgram;
 use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, Command};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use crate::Surroundings;
+use crate::gauged::Gauged;
 
 /// The first argument that makes this binary [`crate::keep`] the command line that follows.
 pub const KEEPER_ROLE: &str = "mcp-keeper";
@@ -21,7 +23,11 @@ const STDERR_KEPT: usize = 2 << 10;
 pub(crate) const EXIT_DEADLINE: Duration = Duration::from_millis(1500);
 
 /// Closing the program's stdin ends it. So does dropping this, in case a write to stdin is stuck.
-pub(crate) struct Process(watch::Receiver<Remains>);
+pub(crate) struct Process {
+    remains: watch::Receiver<Remains>,
+    /// Why we stopped reading its output, if we did.
+    refusal: Arc<OnceLock<&'static str>>,
+}
 
 #[derive(Default)]
 struct Remains {
@@ -32,7 +38,7 @@ struct Remains {
 pub(crate) fn start(
     program: &McpProgram,
     surroundings: &Surroundings,
-) -> Result<(Process, (ChildStdout, ChildStdin)), String> {
+) -> Result<(Process, (Gauged, ChildStdin)), String> {
     let passed = BASIC_VARIABLES.into_iter().chain(program.env_vars.iter().map(String::as_str));
     let mut command = Command::from(sandbox::own_program());
     command.arg(KEEPER_ROLE).arg(&program.command).args(&program.args);
@@ -51,7 +57,8 @@ pub(crate) fn start(
     };
     let (remains, process) = watch::channel(Remains::default());
     tokio::spawn(tend(child, stderr, remains, surroundings.clone()));
-    Ok((Process(process), (stdout, stdin)))
+    let stdout = Gauged::new(stdout);
+    Ok((Process { remains: process, refusal: stdout.refusal.clone() }, (stdout, stdin)))
 }
 
 async fn tend(mut keeper: Child, mut stderr: ChildStderr, remains: watch::Sender<Remains>, around: Surroundings) {
@@ -81,7 +88,10 @@ async fn tend(mut keeper: Child, mut stderr: ChildStderr, remains: watch::Sender
 impl Process {
     /// Why the link to it has broken.
     pub(crate) async fn cause_of_death(&self) -> String {
-        let mut remains = self.0.clone();
+        if let Some(why) = self.refusal.get() {
+            return format!("it was stopped for a message in which {why}");
+        }
+        let mut remains = self.remains.clone();
         let exit = timeout(EXIT_DEADLINE, remains.wait_for(|remains| remains.exit_code.is_some())).await;
         match exit.ok().and_then(|remains| remains.ok()?.exit_code) {
             Some(code) => format!("it exited with code {code}"),
@@ -91,7 +101,7 @@ impl Process {
 
     /// `problem`, and what the program last said on stderr.
     pub(crate) fn with_stderr(&self, problem: String) -> String {
-        match text::render(&String::from_utf8_lossy(&self.0.borrow().stderr)).trim() {
+        match text::render(&String::from_utf8_lossy(&self.remains.borrow().stderr)).trim() {
             "" => problem,
             stderr => format!("{problem}. Its stderr ends with:\n{stderr}"),
         }

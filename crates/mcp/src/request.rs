@@ -57,6 +57,8 @@ impl Connection {
             Ok(result) => serde_json::to_value(result).map_err(|error| error.to_string())?,
             Err(error) => return Err(self.fail(error).await),
         };
+        // Over HTTP, nothing has checked it yet.
+        text::check_json(result.to_string().as_bytes())?;
         mask(&mut result, &self.handler.secrets);
         Ok(result)
     }

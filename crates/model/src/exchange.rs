@@ -18,6 +18,8 @@ use crate::{Delta, Ending, Error, ErrorKind, Origin, Provider, Reply};
 
 /// Several times what the longest reply takes, events and all.
 const STREAM_LIMIT: usize = 256 << 20;
+/// Room for the largest patch.
+const EVENT_LIMIT: usize = 32 << 20;
 const ERROR_BODY_LIMIT: usize = 64 << 10;
 /// Keep-alives put the idle timeout off, but only this many times over.
 const KEEP_ALIVE_FACTOR: u32 = 10;
@@ -190,7 +192,13 @@ fn events(url: String, response: Response, idle_timeout: Duration) -> BoxStream<
     // Some servers leave out the blank line after their last event.
     let bytes = bytes.chain(stream::iter([Ok("\n\n".into())]));
     let mut decoder = Decoder::default();
-    bytes.map_ok(move |chunk| stream::iter(decoder.feed(&chunk)).map(Ok)).try_flatten().boxed()
+    let refuse = |why| Error::new(ErrorKind::Permanent, format!("an event of the reply is refused: {why}"));
+    let decode = bytes.map_ok(move |chunk| {
+        let check = move |event: String| text::check_json(event.as_bytes()).map(|()| event).map_err(refuse);
+        let events = decoder.feed(&chunk).into_iter().map(check);
+        stream::iter(events.chain((decoder.pending() > EVENT_LIMIT).then(|| Err(refuse("it is over 32 MiB")))))
+    });
+    decode.try_flatten().boxed()
 }
 
 async fn read_error(url: &str, mut response: Response, patience: Duration) -> Error {

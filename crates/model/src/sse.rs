@@ -25,6 +25,11 @@ impl Decoder {
         events
     }
 
+    /// The size of the event that is not yet complete.
+    pub(crate) fn pending(&self) -> usize {
+        self.data.len() + self.line.len()
+    }
+
     fn end_line(&mut self) -> Option<String> {
         if self.line.is_empty() {
             let (data, is_ping) = (take(&mut self.data), take(&mut self.is_ping));

@@ -3,6 +3,7 @@
 mod decode;
 mod ends;
 mod fence;
+mod json;
 mod list;
 mod output;
 mod printable;
@@ -13,6 +14,7 @@ mod time;
 pub use decode::{decode, read, read_file};
 pub use ends::{Ends, Excerpt};
 pub use fence::unfenced;
+pub use json::{JsonGauge, check_json};
 pub use list::list_some;
 pub use output::{json_line, write_all};
 pub use printable::printable;

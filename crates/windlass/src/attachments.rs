@@ -37,8 +37,9 @@ impl Attachments {
     pub fn schema(&self) -> Result<Option<Value>> {
         let Some(path) = &self.output_schema else { return Ok(None) };
         let read = || {
-            let schema: Value =
-                serde_json::from_str(&text::read_file(path, SCHEMA_LIMIT)?).context("it is not JSON")?;
+            let json = text::read_file(path, SCHEMA_LIMIT)?;
+            text::check_json(json.as_bytes()).map_err(anyhow::Error::msg)?;
+            let schema: Value = serde_json::from_str(&json).context("it is not JSON")?;
             ensure!(schema.is_object(), "it is not a JSON object");
             Ok(Some(schema))
         };

@@ -41,6 +41,11 @@ impl Thread {
     }
 
     pub(crate) async fn run_tool(&mut self, call: &Call) -> Outcome {
+        if !call.freeform
+            && let Err(why) = text::check_json(call.input.as_bytes())
+        {
+            return Err(format!("{} failed: its arguments are refused: {why}", call.name));
+        }
         if matches!(call.name.as_str(), "exec_command" | "write_stdin" | "apply_patch")
             && let Err(stop) = self.prepare_to_act().await
         {

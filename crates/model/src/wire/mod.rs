@@ -16,6 +16,9 @@ use serde_json::{Value, json};
 
 use crate::{Call, Delta, Entry, Error, ErrorKind, Image, Message, Model, Origin, Reply, Request, Wire};
 
+/// Of one reply. Each becomes an item, and is searched for among the others.
+const MOST_PARTS: usize = 2000;
+
 pub(crate) struct Encoder<'a> {
     pub(crate) model: &'a Model,
     pub(crate) request: &'a Request<'a>,
@@ -128,11 +131,20 @@ fn without_nulls(mut settings: Value) -> Value {
 
 /// Arguments that are no JSON object go back as `{}`: some providers fail every later request on them.
 fn object(arguments: &str) -> Value {
-    serde_json::from_str(arguments).map_or_else(|_| json!({}), Value::Object)
+    let fits = text::check_json(arguments.as_bytes()).is_ok();
+    Value::Object(fits.then(|| serde_json::from_str(arguments).ok()).flatten().unwrap_or_default())
 }
 
 fn is_object(arguments: &str) -> bool {
-    serde_json::from_str::<&RawValue>(arguments).is_ok_and(|json| json.get().starts_with('{'))
+    text::check_json(arguments.as_bytes()).is_ok()
+        && serde_json::from_str::<&RawValue>(arguments).is_ok_and(|json| json.get().starts_with('{'))
+}
+
+fn check_parts(count: usize) -> Result<(), Error> {
+    match count {
+        ..=MOST_PARTS => Ok(()),
+        _ => Err(Error::new(ErrorKind::Permanent, "the reply has more than 2,000 calls or other parts, so none ran")),
+    }
 }
 
 /// Builds a reply from the events of one stream.

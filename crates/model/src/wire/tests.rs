@@ -222,3 +222,25 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn fuzzed_streams_fail_or_give_a_valid_next_request_however_they_are_split() {
+    for (wire, events) in FIXTURES {
+        testkit::fuzz(&[events], |input| {
+            let lines = input.split(|byte| *byte == b'\n');
+            let stream: Vec<u8> = lines.flat_map(|line| [b"data: ", line, b"\r\n\r\n"].concat()).collect();
+            let decode = |size| {
+                let mut decoder = crate::sse::Decoder::default();
+                stream.chunks(size).flat_map(|chunk| decoder.feed(chunk)).collect::<Vec<_>>()
+            };
+            let events = decode(stream.len());
+            assert_eq!(events, decode(1 + input.len() % 9));
+            let Ok((reply, _)) = assemble(wire, &events.join("\n")) else { return false };
+            let line = serde_json::to_string(&reply.message).unwrap();
+            assert!(!line.contains('\n') && reply.message.calls().all(|call| !call.id.is_empty()));
+            let stored = serde_json::from_str(&line).unwrap();
+            assert!(FIXTURES.iter().all(|(next, _)| is_object(&next_request(*next, &named("m"), &stored))));
+            true
+        });
+    }
+}

@@ -7,6 +7,9 @@ use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
+/// As much of a refused line as is searched for its id.
+const HEAD: usize = 4 << 10;
+
 /// As much of a message as could be read.
 #[derive(Default)]
 struct Envelope {
@@ -24,6 +27,9 @@ pub(super) fn parse(line: &[u8]) -> Option<ClientMessage> {
     if line.trim_ascii().is_empty() {
         return None;
     }
+    if let Err(why) = text::check_json(line) {
+        return Some(refuse(line, why));
+    }
     let mut envelope = Envelope::default();
     if let Err(error) = envelope.fill(line) {
         return Some(envelope.refused(error));
@@ -39,9 +45,9 @@ pub(super) fn parse(line: &[u8]) -> Option<ClientMessage> {
     }
 }
 
-pub(super) fn refuse(start_of_line: &[u8], why: &str) -> ClientMessage {
+pub(super) fn refuse(line: &[u8], why: &str) -> ClientMessage {
     let mut envelope = Envelope::default();
-    let _ = envelope.fill(start_of_line);
+    let _ = envelope.fill(&line[..line.len().min(HEAD)]);
     envelope.refused(why)
 }
 

@@ -11,8 +11,6 @@ use tokio::sync::mpsc::{Receiver, Sender, channel};
 use super::envelope;
 
 const LINE_LIMIT: usize = 64 << 20;
-/// As much of a refused line as is searched for its id.
-const HEAD: usize = 4 << 10;
 
 pub(super) fn start() -> io::Result<Receiver<io::Result<ClientMessage>>> {
     let (sender, messages) = channel(16);
@@ -32,9 +30,9 @@ fn read(messages: &Sender<io::Result<ClientMessage>>) -> io::Result<()> {
             return Ok(());
         }
         let message = if line.len() > LINE_LIMIT && !line.ends_with(b"\n") {
-            line = line[..HEAD].to_vec();
+            let refusal = envelope::refuse(&std::mem::take(&mut line), "the line is over 64 MiB");
             stdin.skip_until(b'\n')?;
-            Some(envelope::refuse(&line, "the line is over 64 MiB"))
+            Some(refusal)
         } else {
             envelope::parse(&line)
         };

@@ -44,8 +44,13 @@ def log(message):
         print(json.dumps(message), file=file)
 
 
+class Verbatim(str):
+    """JSON that is sent as it is."""
+
+
 def send(**message):
-    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+    fields = (f'"{key}":{it if isinstance(it, Verbatim) else json.dumps(it)}' for key, it in message.items())
+    print('{"jsonrpc":"2.0",' + ",".join(fields) + "}", flush=True)
 
 
 def text(words, **more):
@@ -76,6 +81,9 @@ def call(name, arguments):
         case "grow":
             tools.append(tool("grown"))
             send(method="notifications/tools/list_changed")
+    if "verbatim" in arguments:
+        with open(arguments["verbatim"]) as file:
+            return {"result": Verbatim(file.read())}
     if "image" in arguments:
         data = base64.b64encode(arguments["image"].encode()).decode()
         return {"result": {"content": [{"type": "image", "mimeType": "image/png", "data": data}]}}

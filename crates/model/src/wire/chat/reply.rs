@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 
 use serde_json::{Map, Value, json};
 
-use crate::wire::{Assembler, Flow, call_id, count, is_object, parse, string, verbatim};
+use crate::wire::{Assembler, Flow, call_id, check_parts, count, is_object, parse, string, verbatim};
 use crate::{Block, Call, Delta, Ending, Error, ErrorKind, Message, Origin, Reply, Usage, Verbatim};
 
 const REASONING_KEYS: [&str; 2] = ["reasoning_content", "reasoning"];
@@ -74,6 +74,7 @@ impl Assembler for Assembly {
         }
         for fragment in delta["tool_calls"].as_array().into_iter().flatten() {
             self.add_call_fragment(fragment);
+            check_parts(self.calls.len())?;
         }
         if self.finish_reason.is_empty() {
             self.finish_reason = string(&choice["finish_reason"]).to_owned();

@@ -3,7 +3,7 @@ use std::collections::VecDeque;
 use protocol::WebAction;
 use serde_json::{Map, Value, json};
 
-use crate::wire::{Assembler, Flow, call_id, count, object, parse, string, verbatim};
+use crate::wire::{Assembler, Flow, call_id, check_parts, count, object, parse, string, verbatim};
 use crate::{Block, Call, Delta, Ending, Error, ErrorKind, Message, Origin, Reply, Usage, Verbatim};
 
 #[derive(Default)]
@@ -34,6 +34,7 @@ impl Assembler for Assembly {
                     |last: &PartialBlock| last.place + usize::from(!is_text(&last.content) || !is_text(&content));
                 let place = self.blocks.last().map_or(0, after);
                 self.blocks.push(PartialBlock { index, place, content, input: String::new() });
+                check_parts(self.blocks.len())?;
             }
             "content_block_delta" => {
                 let index = self.blocks.iter().rposition(|block| block.index == event["index"]);

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::wire::{Assembler, Flow, call_id, count, is_object, parse, string, verbatim};
+use crate::wire::{Assembler, Flow, call_id, check_parts, count, is_object, parse, string, verbatim};
 use crate::{Block, Call, Delta, Ending, Error, Message, Origin, Reply, Usage, Verbatim};
 
 /// Deltas are only for display. The reply is made of whole items, as `output_item.done` delivers them.
@@ -71,12 +71,12 @@ impl Assembler for Assembly {
                 if ending == "incomplete" {
                     self.response.status = ending.into();
                 }
-                return Ok(Flow::Closed);
+                return check_parts(self.response.output.as_ref().map_or(0, Vec::len)).map(|()| Flow::Closed);
             }
             (kind, _) if kind == "error" || event.error.is_some() => return Err(Error::from_event(text)),
             _ => {}
         }
-        Ok(Flow::Open)
+        check_parts(self.begun.max(self.items.len())).map(|()| Flow::Open)
     }
 
     fn finish(self: Box<Self>, origin: Origin) -> Result<Reply, Error> {
