@@ -31,8 +31,6 @@ pub(crate) struct Signals {
 impl Signals {
     pub fn catch(deadline: Option<Instant>) -> io::Result<Self> {
         let (interrupt, terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        // Caught, it makes a write past `ulimit -f` an error that can be reported. The handler stays.
-        drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         Ok(Self { interrupt, terminate, first: None, leave_at: deadline.and_then(|it| it.checked_add(GRACE)) })
     }
 

@@ -19,6 +19,8 @@ pub struct Journal {
     length: u64,
     /// The last line has no end, so the next record must not join it.
     is_torn: bool,
+    /// Lines that could not be written. No later one may pass them, or the file would have a hole.
+    unwritten: Vec<u8>,
 }
 
 #[derive(Serialize)]
@@ -42,7 +44,7 @@ impl Journal {
         let length = file.metadata().map_err(Error::reading(label(path.as_deref())))?.len();
         let mut last = [b'\n'];
         file.read_at(&mut last, length.saturating_sub(1)).map_err(Error::reading(label(path.as_deref())))?;
-        let mut journal = Self { file: Arc::new(file), path, length, is_torn: last != [b'\n'] };
+        let mut journal = Self { file: Arc::new(file), path, length, is_torn: last != [b'\n'], unwritten: Vec::new() };
         if length == 0 {
             journal.append(&Header { format: FORMAT })?;
         }
@@ -54,17 +56,21 @@ impl Journal {
     }
 
     /// Adds one record, whole or not at all. It survives the death of this process from here on.
+    /// One that fails is tried again with the next.
     pub fn append(&mut self, record: &impl Serialize) -> Result<(), Error> {
         let path = label(self.path.as_deref());
         let mut line = if self.is_torn { vec![b'\n'] } else { Vec::new() };
+        let start = line.len();
+        line.extend_from_slice(&self.unwritten);
         serde_json::to_writer(&mut line, record).map_err(|cause| Error::writing(path)(cause.into()))?;
         line.push(b'\n');
         if let Err(cause) = (&*self.file).write_all(&line) {
             self.is_torn |= self.file.set_len(self.length).is_err();
+            self.unwritten = line.split_off(start);
             return Err(Error::writing(path)(cause));
         }
         self.length += line.len() as u64;
-        self.is_torn = false;
+        (self.is_torn, self.unwritten) = (false, Vec::new());
         Ok(())
     }
 

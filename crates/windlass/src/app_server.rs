@@ -44,7 +44,7 @@ impl AppServer {
         }
         let sources = self.configuration.sources()?;
         allow_more_open_files();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+        let runtime = crate::runtime::start().context("cannot start")?;
         let outcome = runtime.block_on(server::serve_stdio(sources));
         runtime.shutdown_background();
         Ok(outcome?.into())

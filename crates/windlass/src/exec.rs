@@ -14,7 +14,7 @@ use headless::{Colour, Format, Opening, Operation, OutputFile, Task};
 use protocol::{
     ReviewTarget, Source, ThreadStartParams, TurnStartParams, UserInput,
 };
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 use tokio::time::timeout_at;
 
 use crate::agent::Agent;
@@ -159,7 +159,7 @@ impl Exec {
         };
 
         let sources = self.sources()?;
-        let runtime = Builder::new_current_thread().enable_all().build().map_err(headless::Error::Start)?;
+        let runtime = crate::runtime::start().map_err(headless::Error::Start)?;
         let thread = runtime.block_on(async {
             let thread = self.thread(&sources, &opening);
             match deadline {

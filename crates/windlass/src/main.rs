@@ -15,6 +15,7 @@ mod logs;
 mod mcp;
 mod review;
 mod plugin;
+mod runtime;
 mod sandbox;
 mod undo;
 mod subject;
@@ -86,7 +87,7 @@ fn run() -> Result<ExitCode> {
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let runtime = runtime::start().context("cannot start")?;
     let outcome = runtime.block_on(work);
     // A name lookup or a write that hangs must not hold up the exit.
     runtime.shutdown_background();

@@ -75,6 +75,7 @@ pub fn serve() -> io::Result<()> {
     let result = LocalSet::new().block_on(&runtime, run(workspace, input.into(), output.into()));
     // A name that is still being looked up must not keep us.
     runtime.shutdown_background();
+    sandbox::await_children(Duration::from_secs(1));
     result
 }
 
@@ -98,6 +99,8 @@ async fn run(workspace: Workspace, input: OwnedFd, output: OwnedFd) -> io::Resul
 
     let mut link = BufReader::new(pipe::Receiver::from_owned_fd_unchecked(input)?);
     let (mut terminate, mut hang_up) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    // Caught, so that output past `ulimit -f` costs its spool file and not the executor.
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
     let mut tasks = Tasks::default();
     let closing = loop {
         let order = tokio::select! {

@@ -71,7 +71,8 @@ fn create(path: &Path) -> io::Result<()> {
 fn remove_keeper(folder: &File) -> io::Result<()> {
     let file =
         File::from(openat(folder, KEEPER, OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?);
-    if io::read_to_string(file.take(1 << 10))? == KEEPER_TEXT {
+    // On a full disk it has stayed empty.
+    if [KEEPER_TEXT, ""].contains(&io::read_to_string(file.take(1 << 10))?.as_str()) {
         unlinkat(folder, KEEPER, AtFlags::empty())?;
     }
     Ok(())

@@ -107,6 +107,23 @@ fn a_call_that_cannot_be_recorded_does_not_run() {
 }
 
 #[test]
+fn what_could_not_be_written_is_written_once_there_is_room() {
+    let rig = rig();
+    let mut server = Server::new(&rig);
+    let (thread, pid) = (server.thread(json!({})), server.agent.pid());
+    for (limit, answer, status) in [("30000", "x".repeat(40_000), "failed"), ("unlimited", "done".into(), "completed")]
+    {
+        rig.shell(&format!("prlimit --pid {pid} --fsize={limit}:")).exits(0);
+        rig.model.play([say(answer)]);
+        server.turn(&thread, "go");
+        assert_eq!(server.expect("turn/completed")["params"]["turn"]["status"], status);
+    }
+    let events = server.request("thread/events", json!({"threadId": thread, "afterSeq": 0}))["data"].take();
+    assert!(events.as_array().unwrap().iter().zip(1..).all(|(event, seq)| event["seq"] == seq));
+    assert_has(&events.to_string(), &"x".repeat(40_000));
+}
+
+#[test]
 fn a_call_without_a_result_is_closed_and_never_rerun() {
     let rig = rig();
     let agent = rig.begin([sh("echo x >> count").and(endless(&rig)).and(sh("echo y >> count"))]);
