@@ -100,7 +100,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::wire::{Order, Report};
+    use crate::wire::*;
 
     #[tokio::test]
     async fn a_banner_is_skipped_and_another_version_named() {
@@ -110,6 +110,41 @@ mod tests {
         assert_eq!(rest, b"rest");
         link = b"windlass executor 9.9.9\n".to_vec();
         assert!(await_greeting(&link[..]).await.unwrap_err().to_string().contains("9.9.9"));
+    }
+
+    /// Whether the input is a whole frame. If so, what it holds goes through the link unchanged.
+    fn survives<T: Serialize + DeserializeOwned>(body: &[u8]) -> bool {
+        let framed = [&(body.len() as u32).to_le_bytes(), body].concat();
+        assert!(read_blocking::<T>(&framed[..framed.len() - 1]).is_err());
+        let Ok(message) = read_blocking::<T>(&framed[..]) else { return false };
+        let frame = encode(&message).unwrap();
+        assert_eq!(encode(&read_blocking::<T>(&frame[..]).unwrap()).unwrap(), frame);
+        true
+    }
+
+    #[test]
+    fn fuzzed_frames_are_refused_or_survive() {
+        let frames = [
+            encode(&Hello { thread_id: "thread".into(), readable: vec!["/a".into()], ..Hello::default() }),
+            encode(&Order::Spawn(1, Spawn { script: "echo é".into(), cwd: "/b".into(), ..Spawn::default() })),
+            encode(&Order::Control(u64::MAX, Control::Write(b"keys\n".into()))),
+            encode(&Order::Ask(3, Question::Patch(Patch { own: vec!["/c".into()], ..Patch::default() }))),
+            encode(&Report::Command(4, CommandEvent::Output { omitted: 5, bytes: b"output".into() })),
+            encode(&Report::Answer(6, Err("no".into()))),
+            encode(&Report::Secrets(vec!["one".into(), "two".into()])),
+        ];
+        testkit::fuzz(&frames.map(|frame| frame.unwrap().split_off(4)), |body| {
+            survives::<Hello>(body) | survives::<Welcome>(body) | survives::<Order>(body) | survives::<Report>(body)
+        });
+    }
+
+    #[test]
+    fn a_frame_over_the_limit_is_refused_from_its_length() {
+        for length in [FRAME_LIMIT as u32 + 1, u32::MAX] {
+            let endless = io::Cursor::new(length.to_le_bytes());
+            let error = read_blocking::<Order>(Read::chain(endless, io::repeat(0))).unwrap_err();
+            assert!(error.to_string().contains("128 MiB"));
+        }
     }
 
     proptest! {

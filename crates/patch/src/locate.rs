@@ -54,10 +54,27 @@ pub(crate) fn locate(file: &[Cow<str>], chunk: &Chunk, mut from: usize) -> Resul
 }
 
 fn find(file: &[Cow<str>], expected: &[&str], from: usize) -> Option<usize> {
-    let found = COMPARISONS.iter().find_map(|same| {
-        file[from..].windows(expected.len()).position(|lines| lines.iter().zip(expected).all(|(a, b)| same(a, b)))
+    COMPARISONS.iter().find_map(|same| position(&file[from..], expected, *same)).map(|offset| from + offset)
+}
+
+/// By Knuth, Morris and Pratt, so that a file of like lines does not take the product of the two lengths.
+fn position(file: &[Cow<str>], expected: &[&str], same: fn(&str, &str) -> bool) -> Option<usize> {
+    let extend = |fallbacks: &[usize], mut matched: usize, line: &str| loop {
+        match same(line, expected[matched]) {
+            true => return matched + 1,
+            false if matched == 0 => return 0,
+            false => matched = fallbacks[matched - 1],
+        }
+    };
+    let (mut fallbacks, mut matched) = (vec![0], 0);
+    for (at, line) in expected.get(1..)?.iter().enumerate() {
+        fallbacks.push(extend(&fallbacks, fallbacks[at], line));
+    }
+    let end = file.iter().position(|line| {
+        matched = extend(&fallbacks, matched, line);
+        matched == expected.len()
     });
-    found.map(|offset| from + offset)
+    end.map(|end| end + 1 - expected.len())
 }
 
 fn after(line: usize) -> String {

@@ -6,6 +6,9 @@ const BEGIN: &str = "*** Begin Patch";
 const END: &str = "*** End Patch";
 const END_OF_FILE: &str = "*** End of File";
 const SIZE_LIMIT: usize = 16 << 20;
+const MOST_OPERATIONS: usize = 10_000;
+/// Linux takes no longer path.
+const LONGEST_HEADER: usize = 4096;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("invalid patch, line {line}: {problem}")]
@@ -31,11 +34,18 @@ pub fn parse(text: &str) -> Result<Vec<Operation<'_>>, SyntaxError> {
         return Err(error(index + 1, "this line is outside `*** Begin Patch` and `*** End Patch`"));
     }
 
+    if let Some(index) = lines.iter().position(|line| line.len() > LONGEST_HEADER && line.starts_with("*** ")) {
+        return Err(error(index + 1, "the path is too long"));
+    }
+
     let mut parser = Parser { lines: &lines[..end], next: begin + 1 };
     let mut operations = Vec::new();
     while let Some(header) = parser.take() {
         if !header.trim().is_empty() {
             operations.push(parser.operation(header.trim())?);
+        }
+        if operations.len() > MOST_OPERATIONS {
+            return Err(parser.error("the patch names more than 10,000 files; split it"));
         }
     }
     if operations.is_empty() {

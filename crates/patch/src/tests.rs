@@ -130,6 +130,13 @@ proptest! {
     }
 
     #[test]
+    fn a_chunk_applies_at_its_first_match(file in "[ab]{0,14}", chunk in "[ab]{1,6}") {
+        let lines = |text: &str, mark: &str| text.chars().map(|it| format!("{mark}{it}\n")).collect::<String>();
+        let expected = file.contains(&chunk).then(|| lines(&file.replacen(&chunk, "", 1), "").into_bytes());
+        prop_assert_eq!(updated(lines(&file, "").as_bytes(), lines(&chunk, "-").trim_end()).ok(), expected);
+    }
+
+    #[test]
     fn nothing_panics(file in "([ab ]{0,2}\r?\n){0,6}a?", body in "((@@ ?|[-+ ]|)[ab]?\n|\\*\\*\\* End of File\n){0,10}") {
         let patch = format!("*** Begin Patch\n*** Update File: f\n{body}*** End Patch");
         if let Ok([Operation::Update { chunks, .. }]) = parse(&patch).as_deref() {
@@ -138,4 +145,28 @@ proptest! {
             prop_assert!(lines <= file.split('\n').count() + added);
         }
     }
+}
+
+#[test]
+fn fuzzed_patches_parse_or_name_a_line_and_change_only_what_they_name() {
+    let sample = "*** Begin Patch\n*** Add File: a\n+new\n*** Delete File: b\n*** Update File: c\n*** Move to: d\n@@ one\n \
+        two\n-thr\u{e9}e\n+3\n\n@@\n+top\n@@ four\n-five\n*** End of File\n*** End Patch\n";
+    let file = b"\xef\xbb\xbf\x01\xff\r\none\ntwo\r\nthr\xc3\xa9e\n\nfour\nfive";
+    testkit::fuzz(&[sample.to_owned(), format!("<<'EOF'\r\n{}EOF", sample.replace('\n', "\r\n"))], |input| {
+        let text = String::from_utf8_lossy(input);
+        let Ok(operations) = parse(&text).map_err(|error| assert!(error.line <= text.split('\n').count())) else {
+            return false;
+        };
+        operations.iter().any(|operation| {
+            let Operation::Update { chunks, .. } = operation else { return false };
+            let Ok(new) = apply(file, chunks) else { return false };
+            let lines = || chunks.iter().flat_map(|chunk| &chunk.lines);
+            let added = lines().filter(|line| matches!(line, Line::Added(_))).count();
+            let removed = lines().filter(|line| matches!(line, Line::Removed(_))).count();
+            // An empty last line without an ending leaves no trace.
+            assert!((6..=7).contains(&(new.split_inclusive(|byte| *byte == b'\n').count() + removed - added)));
+            assert!(new.starts_with(b"\xef\xbb\xbf") && (new.contains(&0xff) || text.contains('\u{1}')));
+            true
+        })
+    });
 }

@@ -1,6 +1,6 @@
 //! Guards against the places where the grammar reads a script otherwise than bash does.
 
-use tree_sitter::Node;
+use tree_sitter::{Node, Tree};
 
 use crate::word::Word;
 
@@ -19,6 +19,18 @@ pub fn mask(source: &str) -> Vec<u8> {
         at += if byte == b'\\' { 2 } else { 1 };
     }
     bytes
+}
+
+/// The parser sees each byte of a character as a letter of its own, and so can end a here-document within one.
+pub fn splits_a_character(tree: &Tree, source: &str) -> bool {
+    let (mut pending, mut cursor) = (Vec::from_iter((!source.is_ascii()).then(|| tree.root_node())), tree.walk());
+    while let Some(node) = pending.pop() {
+        if source.get(node.byte_range()).is_none() {
+            return true;
+        }
+        pending.extend(node.children(&mut cursor));
+    }
+    false
 }
 
 /// Whether bash might run something in `node` itself that the tree does not show.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use crate::misread::{is_misread, mask};
+use crate::misread::{is_misread, mask, splits_a_character};
 use crate::word::Word;
 use crate::wrapper::{self, Inner};
 
@@ -109,7 +109,8 @@ impl Script {
         let mut on_progress =
             |_: &ParseState| if self.is_late() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
         let options = ParseOptions::new().progress_callback(&mut on_progress);
-        parser.parse_with_options(&mut |at, _| masked.get(at..).unwrap_or_default(), None, Some(options))
+        let tree = parser.parse_with_options(&mut |at, _| masked.get(at..).unwrap_or_default(), None, Some(options));
+        tree.filter(|tree| !splits_a_character(tree, source))
     }
 
     fn add_command(&mut self, words: Vec<Word>, place: Place) {

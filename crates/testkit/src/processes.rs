@@ -21,7 +21,16 @@ pub fn is_alive(pid: u32) -> bool {
 
 /// The sum of the most memory that each has held.
 pub fn peak_megabytes(pids: &[u32]) -> f64 {
-    megabytes(pids, "status", "VmHWM:")
+    status_megabytes(pids, "VmHWM:")
+}
+
+/// What they hold now, less the program's own pages, whose count depends on what else is running.
+pub fn heap_megabytes(pids: &[u32]) -> f64 {
+    status_megabytes(pids, "RssAnon:")
+}
+
+pub fn status_megabytes(pids: &[u32], field: &str) -> f64 {
+    megabytes(pids, "status", field)
 }
 
 /// The memory that they hold now, with each shared page counted once.

@@ -24,6 +24,11 @@ const OVER_LINK: &str = "RIG_OVER_LINK";
 const AGENT: &str = "RIG_AGENT";
 const NOBODY: u32 = 65534;
 
+/// `WINDLASS_BINARY` can name another, such as a release build.
+pub fn binary_under_test(built: &str) -> OsString {
+    std::env::var_os("WINDLASS_BINARY").unwrap_or(built.into())
+}
+
 pub struct Rig {
     pub model: Model,
     /// Holds the home and the workspace, and has room for what belongs in neither.

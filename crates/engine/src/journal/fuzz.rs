@@ -16,6 +16,8 @@ fn fuzzed_journals_are_read_and_give_a_well_formed_history() {
     let shelf = Shelf::in_home(home.path());
     drop(shelf.create(ID).unwrap());
     testkit::fuzz(&[JOURNAL], |input| {
+        // A file system may flush a file that is overwritten.
+        std::fs::remove_file(shelf.path_of(ID).unwrap()).unwrap();
         std::fs::write(shelf.path_of(ID).unwrap(), input).unwrap();
         let fork = input.len().is_multiple_of(4).then(|| Fork { id: ID.into(), last_turn: None });
         // Only a format from the future is refused.

@@ -50,6 +50,11 @@ pub(crate) struct Memory {
     has_conversed: bool,
 }
 
+/// A larger number is damage, and counting on from it could overflow.
+fn is_plausible(number: &u64) -> bool {
+    *number < 1 << 53
+}
+
 impl Memory {
     pub(crate) fn apply(&mut self, record: Record) {
         match record {
@@ -137,7 +142,7 @@ impl Memory {
     }
 
     fn count(&mut self, event: &Event) {
-        self.last_seq = self.last_seq.max(event.seq.unwrap_or_default());
+        self.last_seq = self.last_seq.max(event.seq.filter(is_plausible).unwrap_or_default());
         match &event.notification {
             Notification::TokenUsageUpdated { token_usage, .. } => self.usage = token_usage.total,
             Notification::ItemStarted { scope, item, .. } => {
@@ -145,7 +150,7 @@ impl Memory {
                 self.open_items.push((scope.clone(), Arc::clone(item)));
                 if let Detail::CommandExecution(command) = &item.detail {
                     let id = command.process_id.as_ref().and_then(|id| id.parse().ok());
-                    self.last_process = self.last_process.max(id.unwrap_or_default());
+                    self.last_process = self.last_process.max(id.filter(is_plausible).unwrap_or_default());
                 }
             }
             Notification::ItemCompleted { item, .. } => self.open_items.retain(|(_, open)| open.id != item.id),

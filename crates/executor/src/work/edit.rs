@@ -16,6 +16,8 @@ use crate::checkpoint::patches::PatchLog;
 use crate::{Patch, Patched};
 
 const DIFF_LIMIT: usize = 1 << 20;
+/// A line takes about a hundred bytes of memory, however short it is.
+const MOST_LINES: usize = 2_000_000;
 const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
 struct Plan<'a> {
@@ -84,6 +86,7 @@ impl Plan<'_> {
         let Some(Entry::File { bytes: old, mode }) = &change.after else {
             bail!("cannot update {name}: there is no such file. Use Add File to create one");
         };
+        ensure!(!has_too_many_lines(old), "{name} has more than 2,000,000 lines. Change it with a command");
         let bytes = patch::apply(old, chunks).with_context(|| format!("the patch does not fit {name}"))?;
         let diff = diff(old, &bytes);
         let new = Some(Entry::File { bytes, mode: *mode });
@@ -123,7 +126,14 @@ impl Plan<'_> {
     }
 }
 
+fn has_too_many_lines(file: &[u8]) -> bool {
+    file.len() > MOST_LINES && file.iter().filter(|byte| **byte == b'\n').nth(MOST_LINES).is_some()
+}
+
 fn diff(old: &[u8], new: &[u8]) -> String {
+    if has_too_many_lines(old) || has_too_many_lines(new) {
+        return String::new();
+    }
     let (old, new) = (text::decode(old), text::decode(new));
     let diff = similar::TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&old, &new);
     shorten(diff.unified_diff().to_string())

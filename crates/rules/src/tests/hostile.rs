@@ -104,6 +104,7 @@ fn a_huge_or_deep_script_is_never_let_through() {
         ("eval ", "", 2_000),
         ("ok <<E $(", "", 300),
         ("{\u{10ffff}", "", 1),
+        ("cat <<.\n\u{e9}\n.\n", "", 1),
     ] {
         let script = format!("{}zz; zz{}", open.repeat(times), close.repeat(times));
         assert!(matches!(rules.judge(&script), Verdict::Ask { .. } | Verdict::Forbid { .. }), "{open}");

@@ -1,4 +1,5 @@
 mod files;
+mod fuzz;
 mod git;
 mod harmless;
 mod hostile;

@@ -71,7 +71,8 @@ fn send(mut stream: impl Write, request: &Request, reply: &Reply) -> io::Result<
         write!(stream, "{name}: {value}\r\n")?;
     }
     write!(stream, "\r\n")?;
-    let frames = reply.raw.clone().unwrap_or_else(|| super::wire::frames(request, reply));
+    let mut frames = reply.raw.clone().unwrap_or_else(|| super::wire::frames(request, reply));
+    reply.tamper.iter().for_each(|tamper| tamper(&mut frames));
     for (index, frame) in frames.iter().filter(|frame| !frame.is_empty()).enumerate() {
         write!(stream, "{:x}\r\n", frame.len())?;
         stream.write_all(frame)?;

@@ -11,6 +11,7 @@ use super::Request;
 use crate::Gate;
 
 type Decide = dyn Fn(&Request) -> Reply + Send + Sync;
+type Tamper = dyn Fn(&mut Vec<Vec<u8>>) + Send + Sync;
 
 #[derive(Clone)]
 pub struct Reply {
@@ -22,6 +23,7 @@ pub struct Reply {
     pub(super) status: u16,
     pub(super) headers: BTreeMap<&'static str, String>,
     pub(super) raw: Option<Vec<Vec<u8>>>,
+    pub(super) tamper: Option<Arc<Tamper>>,
     pub(super) gate: Option<Gate>,
     pub(super) stall: Duration,
     pub(super) pace: Duration,
@@ -67,6 +69,7 @@ pub fn nothing() -> Reply {
         status: 200,
         headers: [("content-type", "text/event-stream".into())].into(),
         raw: None,
+        tamper: None,
         gate: None,
         stall: Duration::ZERO,
         pace: Duration::ZERO,
@@ -173,6 +176,12 @@ impl Reply {
     /// Drops the connection where the closing events should be.
     pub fn cut(self) -> Self {
         self.ending(Ending::Cut)
+    }
+
+    /// Changes the frames of its body before they are sent.
+    pub fn tamper(self, tamper: impl Fn(&mut Vec<Vec<u8>>) + Send + Sync + 'static) -> Self {
+        let tamper: Arc<Tamper> = Arc::new(tamper);
+        self.adjust(move |reply| reply.tamper = Some(tamper.clone()))
     }
 
     /// Sends nothing, not even headers, until the gate is open.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use rustix::process::{Pid, kill_process};
-use testkit::{Gate, Signal, call, family, json, then, until};
+use testkit::{Gate, Signal, call, family, heap_megabytes, json, then, until};
 
 use super::*;
 
@@ -70,15 +70,6 @@ struct Holdings {
     /// The agent holds the thread's history, which has to grow.
     agent_megabytes: f64,
     executor_megabytes: f64,
-}
-
-/// Leaves out the program's own pages, whose count depends on what else is running.
-fn heap_megabytes(pids: &[u32]) -> f64 {
-    let kilobytes = |pid| {
-        let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        status.split_once("RssAnon:")?.1.split_whitespace().next()?.parse::<f64>().ok()
-    };
-    pids.iter().filter_map(kilobytes).sum::<f64>() / 1024.0
 }
 
 fn holdings(agent: u32) -> Holdings {
