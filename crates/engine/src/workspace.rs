@@ -34,6 +34,13 @@ impl Workspace {
         if self.asked_cwd == wanted { self.welcome.cwd.clone() } else { wanted.into() }
     }
 
+    /// Goes by the working directory's resolved name from now on.
+    pub(crate) fn settle_cwd(&mut self) -> PathBuf {
+        self.asked_cwd.clone_from(&self.welcome.cwd);
+        self.current.iter_mut().for_each(|(hello, _)| hello.cwd.clone_from(&self.welcome.cwd));
+        self.welcome.cwd.clone()
+    }
+
     pub(crate) fn give_up(&mut self) -> Option<Executor> {
         self.current.take().map(|(_, executor)| executor).filter(Executor::is_alive)
     }
