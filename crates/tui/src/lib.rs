@@ -60,8 +60,7 @@ pub enum Opening {
 }
 
 pub fn require_terminal() -> Result<(), Error> {
-    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-    if io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb { Ok(()) } else { Err(Error::NoTerminal) }
+    if io::stdin().is_terminal() && client::screen::is_screen(&io::stdout()) { Ok(()) } else { Err(Error::NoTerminal) }
 }
 
 /// Returns the exit code. The server should have a thread of its own, so that no work of its delays a key.
@@ -72,5 +71,5 @@ pub async fn run(client: Client, launch: Launch) -> Result<u8, Error> {
 /// Says how to set up a provider, and why that is needed.
 pub fn show_setup(why: &str) -> Result<(), Error> {
     let rows = welcome::setup(why, terminal::size().0.saturating_sub(1));
-    Ok(terminal::write(&rows.iter().map(|row| row.encode(terminal::has_colour()) + "\n").collect::<String>())?)
+    Ok(terminal::write(&rows.iter().map(|row| row.encode(client::screen::wants_colour()) + "\n").collect::<String>())?)
 }

@@ -4,7 +4,7 @@ pub mod screen;
 
 use std::io::{self, Stdin};
 use std::os::fd::AsFd;
-use std::{env, panic, thread};
+use std::{panic, thread};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
@@ -27,10 +27,6 @@ pub struct Terminal {
     screen: Screen,
     /// None while another program has it.
     original: Option<Termios>,
-}
-
-pub fn has_colour() -> bool {
-    env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 /// Columns and rows.
@@ -56,8 +52,12 @@ impl Terminal {
             }
             report(panic);
         }));
-        let mut terminal =
-            Self { keyboard, decoder: Decoder::default(), screen: Screen::new(has_colour()), original: None };
+        let mut terminal = Self {
+            keyboard,
+            decoder: Decoder::default(),
+            screen: Screen::new(client::screen::wants_colour()),
+            original: None,
+        };
         terminal.claim()?;
         Ok(terminal)
     }
