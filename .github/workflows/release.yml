@@ -26,7 +26,8 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install -y musl-tools && rustup target add "$TARGET"
       - run: scripts/package "$TARGET"
       - name: Run a command in the sandbox
-        run: target/dist/*/bin/windlass sandbox -- true
+        run: |
+          "target/$TARGET/release/windlass" sandbox -- true
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
