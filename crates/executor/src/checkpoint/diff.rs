@@ -38,9 +38,7 @@ pub(super) fn diff(area: &Area, turns: &[TurnFolder], scratch: &Path) -> Result<
     for (files, attribute) in [(plain, "!diff"), (other, "-diff")].into_iter().filter(|(files, _)| !files.is_empty()) {
         let folder = tempfile::tempdir_in(scratch)?;
         let git = Git::private(folder.path());
-        git.output(&["init", "--quiet", "--bare", "--template="])?;
-        fs::create_dir_all(folder.path().join("info"))?;
-        fs::write(folder.path().join("info/attributes"), format!("* {attribute}\n"))?;
+        furnish(folder.path(), attribute)?;
         let import = |input: &mut dyn Write| {
             commit(input, "before", files.iter().map(|(name, change)| (*name, &change.before)))?;
             commit(input, "after", files.iter().map(|(name, change)| (*name, &change.after)))
@@ -50,6 +48,14 @@ pub(super) fn diff(area: &Area, turns: &[TurnFolder], scratch: &Path) -> Result<
         diff.diff.push_str(&String::from_utf8_lossy(&patch));
     }
     Ok(diff)
+}
+
+/// A bare repository that is about to be thrown away. `git init` would be one more process.
+fn furnish(folder: &Path, attribute: &str) -> io::Result<()> {
+    ["info", "objects", "refs"].into_iter().try_for_each(|name| fs::create_dir(folder.join(name)))?;
+    fs::write(folder.join("HEAD"), "ref: refs/heads/after\n")?;
+    fs::write(folder.join("config"), "[core]\nbare = true\nfsync = none\n[fastimport]\nunpackLimit = 0\n")?;
+    fs::write(folder.join("info/attributes"), format!("* {attribute}\n"))
 }
 
 fn commit<'a>(

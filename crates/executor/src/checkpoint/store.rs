@@ -70,8 +70,12 @@ impl TurnFolder {
 
     /// Notes why not every change between the two snapshots need be this turn's.
     pub(crate) fn cast_doubt(&self, reason: &str) {
-        // If the folder has gone, so has the turn. Every neighbour comes here, and to rewrite a file is slow.
-        let _ = self.doubt_file().exists() || fs::write(self.doubt_file(), reason).is_ok();
+        // If the folder has gone, so has the turn.
+        let _ = self.is_in_doubt() || fs::write(self.doubt_file(), reason).is_ok();
+    }
+
+    pub(crate) fn is_in_doubt(&self) -> bool {
+        self.doubt_file().exists()
     }
 
     pub(super) fn doubt(&self) -> Option<String> {

@@ -94,7 +94,9 @@ fn claim(parent: &Path, workspace: &Path) -> io::Result<(PathBuf, File)> {
     let boot = fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     let key = BuildHasherDefault::<DefaultHasher>::new().hash_one((workspace, boot));
     remove_unused(parent, KEPT_FOR);
-    for number in 0.. {
+    for attempt in 0_u64.. {
+        // The first slots are the warmest. Among hundreds of threads, trying each in turn would take long.
+        let number = if attempt < 8 { attempt } else { fastrand::u64(..attempt * attempt / 4) };
         let slot = parent.join(format!("{key:016x}-{number}"));
         DirBuilder::new().recursive(true).mode(0o700).create(&slot)?;
         let lock = File::open(&slot)?;

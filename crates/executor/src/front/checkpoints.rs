@@ -10,8 +10,10 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use protocol::{Access, SandboxMode};
+use rustix::fs::FlockOperation::LockExclusive;
+use rustix::fs::flock;
 use sandbox::Rules;
-use tokio::sync::{OnceCell, watch};
+use tokio::sync::{OnceCell, oneshot, watch};
 use tokio::time::{sleep, timeout};
 
 use super::Front;
@@ -26,7 +28,6 @@ use crate::work::entry::resolve;
 use crate::work::{Outcome, Work};
 
 const PATIENCE: Duration = Duration::from_secs(60);
-const LOCK_PAUSE: Duration = Duration::from_millis(4);
 /// At one time in one repository. Each holds two lists of all its files.
 const MOST_CLOSINGS: usize = 3;
 const OVERLAP: &str = "another thread worked in this folder during the turn";
@@ -88,8 +89,10 @@ impl Shelf {
     /// From now on, what other turns see changing may be our doing.
     fn become_active(&self, presence: &Presence) -> Result<()> {
         presence.become_active()?;
-        let near = presence.neighbours().into_iter().filter(|other| other.is_near);
-        near.flat_map(|other| self.turn(&other.name)).for_each(|turn| turn.cast_doubt(OVERLAP));
+        for other in presence.others() {
+            let turn = self.turn(&other).ok().filter(|turn| !turn.is_in_doubt() && presence.is_near(&other));
+            turn.inspect(|turn| turn.cast_doubt(OVERLAP));
+        }
         Ok(())
     }
 
@@ -108,7 +111,7 @@ impl Turn {
         let (folder, presence) = (shelf.turn(id)?, shelf.announce(id)?);
         let begun = SystemTime::now();
         make_folder(&folder.0)?;
-        if presence.neighbours().iter().any(|other| other.is_near && other.is_active) {
+        if presence.others().any(|other| presence.is_active(&other) && presence.is_near(&other)) {
             folder.cast_doubt(OVERLAP);
         }
         let (opened, has_acted, has_ended) = Default::default();
@@ -143,7 +146,7 @@ impl Turn {
         let _lock = lock_one_of(vec![File::open(&area.folder)?]).await?;
         let is_fresh = |taken| (self.begun..=SystemTime::now()).contains(&taken);
         if !area.latest().metadata().and_then(|it| it.modified()).is_ok_and(is_fresh) {
-            let is_alone = self.presence.neighbours().is_empty();
+            let is_alone = !self.presence.others().any(|other| self.presence.is_running(&other));
             self.shelf.run(front, Task::Open { area: area.clone(), is_alone }, &[]).await?;
         }
         let opening = self.folder.opening();
@@ -164,8 +167,12 @@ impl Turn {
             self.shelf.run(front, task, &[]).await
         });
         let changed = changed.await;
-        let running = self.presence.neighbours();
-        store::prune(&self.shelf.turns(), |folder| running.iter().any(|other| folder.ends_with(&other.name)));
+        // Of turns that run together, about one does this for all.
+        if fastrand::usize(..=self.presence.others().count()) == 0 {
+            let is_running =
+                |folder: &Path| folder.file_name().is_some_and(|it| self.presence.is_running(&it.to_string_lossy()));
+            store::prune(&self.shelf.turns(), is_running);
+        }
         changed
     }
 }
@@ -243,7 +250,7 @@ impl Front {
         if !revert.is_dry_run {
             presence.become_active()?;
         }
-        if presence.neighbours().iter().any(|other| other.is_near) {
+        if presence.others().any(|other| presence.is_near(&other)) {
             bail!("a turn is running in {}, so nothing was changed. Try again when it ends", shelf.area.root.display());
         }
         let writable = if revert.is_dry_run { Vec::new() } else { self.covered_folders(&shelf) };
@@ -264,16 +271,18 @@ impl Front {
 }
 
 async fn lock_one_of(mut files: Vec<File>) -> std::io::Result<File> {
-    loop {
-        for at in 0..files.len() {
-            match files[at].try_lock() {
-                Ok(()) => return Ok(files.swap_remove(at)),
-                Err(fs::TryLockError::WouldBlock) => {}
-                Err(fs::TryLockError::Error(error)) => return Err(error),
-            }
+    for at in 0..files.len() {
+        match files[at].try_lock() {
+            Ok(()) => return Ok(files.swap_remove(at)),
+            Err(fs::TryLockError::WouldBlock) => {}
+            Err(fs::TryLockError::Error(error)) => return Err(error),
         }
-        sleep(LOCK_PAUSE).await;
     }
+    // Hundreds of executors that polled would leave the holder no CPU. If nobody waits any more, the lock is dropped.
+    let (file, (sender, locked)) = (files.swap_remove(fastrand::usize(..files.len())), oneshot::channel());
+    std::thread::Builder::new()
+        .spawn(move || sender.send(rustix::io::retry_on_intr(|| flock(&file, LockExclusive)).map(|()| file)))?;
+    Ok(locked.await.map_err(std::io::Error::other)??)
 }
 
 async fn within_patience<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -14,13 +14,6 @@ pub(super) struct Presence {
     tops: Vec<PathBuf>,
 }
 
-pub(super) struct Neighbour {
-    pub(super) name: String,
-    pub(super) is_active: bool,
-    /// It can write some of the same files.
-    pub(super) is_near: bool,
-}
-
 impl Presence {
     pub(super) fn announce(folder: &Path, name: &str, tops: &[PathBuf]) -> io::Result<Self> {
         // Nobody must find it unlocked, and take it for that of a turn that was killed.
@@ -35,24 +28,36 @@ impl Presence {
         self.file.set_permissions(fs::Permissions::from_mode(0o600 | ACTIVE))
     }
 
-    pub(super) fn neighbours(&self) -> Vec<Neighbour> {
+    /// The other turns that may be running. Meeting one tells, and costs far more, which counts among hundreds.
+    pub(super) fn others(&self) -> impl Iterator<Item = String> {
         let entries = self.path.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
-        entries.map(|entry| entry.path()).filter(|path| *path != self.path).filter_map(|it| self.meet(&it)).collect()
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| !self.path.ends_with(name))
     }
 
-    fn meet(&self, path: &Path) -> Option<Neighbour> {
+    /// Whether that turn has made a call.
+    pub(super) fn is_active(&self, name: &str) -> bool {
+        self.path.with_file_name(name).metadata().is_ok_and(|it| it.mode() & ACTIVE != 0)
+    }
+
+    pub(super) fn is_running(&self, name: &str) -> bool {
+        self.meet(name).is_some()
+    }
+
+    /// Whether that turn is running, and can write some of the same files.
+    pub(super) fn is_near(&self, name: &str) -> bool {
+        let meets = |top: &PathBuf| self.tops.iter().any(|own| own.starts_with(top) || top.starts_with(own));
+        self.meet(name).is_some_and(|tops| tops.iter().any(meets))
+    }
+
+    /// The folders that it can write, unless it has ended.
+    fn meet(&self, name: &str) -> Option<Vec<PathBuf>> {
+        let path = &self.path.with_file_name(name);
         let file = File::open(path).ok()?;
         if file.try_lock_shared().is_ok() {
             let _ = fs::remove_file(path);
             return None;
         }
-        let tops: Vec<PathBuf> = postcard::from_bytes(&fs::read(path).ok()?).ok()?;
-        let meets = |top: &PathBuf| self.tops.iter().any(|own| own.starts_with(top) || top.starts_with(own));
-        Some(Neighbour {
-            name: path.file_name()?.to_str()?.into(),
-            is_active: file.metadata().ok()?.mode() & ACTIVE != 0,
-            is_near: tops.iter().any(meets),
-        })
+        postcard::from_bytes(&fs::read(path).ok()?).ok()
     }
 }
 

@@ -70,6 +70,13 @@ impl Drop for Session {
 
 /// Removes each folder in `parent` that nobody holds locked and that has not changed for `age`.
 pub(super) fn remove_unused(parent: &Path, age: Duration) {
+    const ALWAYS_SWEPT: u64 = 256;
+    // A batch leaves thousands. The more there are, the more rarely they are swept, so each task pays the same.
+    // Where links do not count the folders, the size does, roughly.
+    let count = parent.metadata().map_or(0, |it| if it.nlink() > 1 { it.nlink() } else { it.len() / 32 });
+    if fastrand::u64(..=count) > ALWAYS_SWEPT {
+        return;
+    }
     for entry in parent.read_dir().into_iter().flatten().flatten() {
         let is_old =
             entry.metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|it| it > age));
