@@ -48,10 +48,13 @@ pub fn processes() -> Vec<u32> {
 
 fn isolated() -> Command {
     let mut command = Command::new("unshare");
-    command.args((!rustix::process::geteuid().is_root()).then_some("--map-root-user"));
+    if !rustix::process::geteuid().is_root() {
+        command.args(["--map-current-user", "--keep-caps"]);
+    }
     command.args(["--net", "--pid", "--mount-proc", "--kill-child"]);
     // The shell stays, as the init that reaps orphans.
-    command.args(["bash", "-c", r#"PATH=$PATH:/usr/sbin:/sbin ip link set lo up && "$@"; exit"#, "-"]);
+    let script = r#"PATH=$PATH:/usr/sbin:/sbin ip link set lo up && setpriv --inh-caps=-all "$@"; exit"#;
+    command.args(["bash", "-c", script, "-"]);
     command
 }
 

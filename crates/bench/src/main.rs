@@ -49,7 +49,7 @@ struct Options {
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
     /// Rewrite the results in this page, and `images/performance.svg` beside it
-    #[arg(long, value_name = "PAGE", requires = "peer", conflicts_with = "only")]
+    #[arg(long, value_name = "PAGE", requires = "peer")]
     write: Option<PathBuf>,
 }
 

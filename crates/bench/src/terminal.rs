@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
-use testkit::{Agent, PATIENCE, Rig};
+use testkit::{Agent, PATIENCE, Rig, Signal, until};
 
 use crate::figure::median_ms;
 
@@ -31,7 +31,7 @@ pub struct Terminal {
     master: File,
     /// The end of what it has printed.
     recent: Vec<u8>,
-    _agent: Agent,
+    agent: Agent,
 }
 
 impl Terminal {
@@ -45,7 +45,7 @@ impl Terminal {
         command.stdin(slave()).stdout(slave()).stderr(slave());
         // SAFETY: the closure makes one system call, and neither allocates nor takes a lock.
         unsafe { command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)) };
-        Self { began: Instant::now(), _agent: rig.spawn(&mut command), master, recent: Vec::new() }
+        Self { began: Instant::now(), agent: rig.spawn(&mut command), master, recent: Vec::new() }
     }
 
     /// The time from its start until the program itself, and not the kernel's echo, shows a key.
@@ -91,6 +91,12 @@ impl Terminal {
     /// Goes on reading, as a terminal would.
     pub fn pause(&mut self, time: Duration) {
         self.read_until(time, None);
+    }
+
+    /// Ends the program alone, so that a daemon of its own is there for the next start.
+    pub fn close(mut self) {
+        self.agent.signal(Signal::TERM);
+        until("it has ended", || !self.agent.is_running());
     }
 
     fn press(&mut self, keys: &str) {

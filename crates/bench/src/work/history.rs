@@ -55,7 +55,8 @@ fn resume(bench: &Bench) {
     let results = 100 * bench.scale;
     // So that nothing is compacted, and the whole history is sent.
     bench.configure("model_context_window = 100000000");
-    let thread = bench.exec(&["go"], in_tens(results, |_| "seq 1000".into()).chain([say("done")])).thread();
+    let thread =
+        bench.exec(&["go"], in_tens(results, |call| format!("seq 1000; echo {call}")).chain([say("done")])).thread();
     let steps = (0..STEPS).map(|_| sh("echo $((6*7))x"));
     let run = bench.exec(&["resume", &thread, "go on"], steps.chain([say("done")]));
     let seen = bench.results();

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use testkit::{Gate, json, peak_megabytes, resident_megabytes, say, sh, then};
+use testkit::{Gate, Server, Value, json, peak_megabytes, resident_megabytes, say, sh, then};
 
 use super::tools::flood_replies;
 use super::{LONG_YIELD, Work};
@@ -28,7 +28,8 @@ pub const STALL: Work = Work::new(
     stall,
     &[Figure::new("time", Milliseconds, "1 GiB that no client reads"), Figure::new("peak", Megabytes, "Peak memory")],
 )
-.without_peer();
+.without_peer()
+.of_one_size();
 
 fn stream(bench: &Bench) {
     const DELTA: &str = "item/agentMessage/delta";
@@ -39,7 +40,7 @@ fn stream(bench: &Bench) {
     server.turn(&thread, "go");
     server.expect(DELTA);
     let began = Instant::now();
-    server.expect("turn/completed");
+    read_on(&mut server, 1, |it| it["method"] == "turn/completed");
     bench.note("time", ms(began.elapsed()));
     let text: String = server.params(DELTA).iter().filter_map(|params| params["delta"].as_str()).collect();
     assert!(text == words.concat(), "text was lost");
@@ -59,22 +60,27 @@ fn threads(bench: &Bench) {
         let thread = server.thread(json!({}));
         server.turn(&thread, "go");
     }
-    (0..count * COMMANDS).for_each(|_| {
-        let is_command = |item: &testkit::Value| item["type"] == "commandExecution";
-        while !is_command(&server.expect("item/completed")["params"]["item"]) {}
+    let seen = server.items("commandExecution").len();
+    read_on(&mut server, count * COMMANDS - seen, |it| {
+        it["method"] == "item/completed" && it["params"]["item"]["type"] == "commandExecution"
     });
     bench.model.request(count * (COMMANDS + 1) - 1);
     let working = began.elapsed();
     bench.note("busy", resident_megabytes(&processes()));
     let opened = Instant::now();
     gate.open();
-    (0..count).for_each(|_| assert_eq!(server.expect("turn/completed")["params"]["turn"]["status"], "completed"));
+    read_on(&mut server, count, |it| it["method"] == "turn/completed");
     bench.note("time", ms(working + opened.elapsed()));
     bench.note("resident", resident_megabytes(&processes()));
+    assert!(server.params("turn/completed").iter().all(|params| params["turn"]["status"] == "completed"));
     let outputs = server.items("commandExecution").into_iter().filter_map(|item| item["aggregatedOutput"].as_str());
     assert_eq!(outputs.filter(|output| output.contains("42x")).count(), count * COMMANDS);
     let bare = format!("seq {} | xargs -P {count} -n 1 bash -c 'echo $((6*7))x'", count * COMMANDS);
     bench.floor("time", || floor::program(bench, 1, &["bash", "-c", &bare]));
+}
+
+fn read_on(server: &mut Server, count: usize, is_wanted: impl Fn(&Value) -> bool) {
+    (0..count).for_each(|_| _ = server.wait(&is_wanted));
 }
 
 fn stall(bench: &Bench) {

@@ -40,14 +40,13 @@ pub const TRANSCRIPT: Work = Work::new(
 );
 
 fn tui(bench: &Bench) {
-    let open = || Terminal::start(bench, bench.command(&[]));
-    bench.note("first_key", median_ms((0..3).map(|_| open().first_key())));
-
-    let flood = sh("touch flooding; while :; do seq 1000000; done").arg("yield_time_ms", LONG_YIELD);
+    let flood = sh("touch flooding; while [ -e flooding ]; do seq 1000000; done").arg("yield_time_ms", LONG_YIELD);
     let is_flood = |request: &testkit::Request| request.text().contains("flood-now") && request.results().is_empty();
     bench.model.play([then(move |request| if is_flood(request) { flood.clone() } else { say("the-answer") })]);
+    let open = || Terminal::start(bench, bench.command(&[]));
     let mut terminal = open();
-    terminal.first_key();
+    // The model's name, in whichever letter case, shows that a thread is open.
+    terminal.shows("-5.5");
     terminal.pause(SETTLING);
     terminal.submit("hello");
     terminal.shows("the-answer");
@@ -65,8 +64,17 @@ fn tui(bench: &Bench) {
         terminal.pause(SETTLING / 4);
     }
     bench.note("key_in_flood", terminal.key_ms());
-    drop(terminal);
+    fs::remove_file(bench.path("flooding")).unwrap();
+    terminal.pause(SETTLING);
+    terminal.close();
 
+    let first_key = |_| {
+        let mut terminal = open();
+        let time = terminal.first_key();
+        terminal.close();
+        time
+    };
+    bench.note("first_key", median_ms((0..5).map(first_key)));
     bench.floor("key", || {
         let mut cat = bench.program("bash");
         cat.args(["-c", "stty raw -echo; exec cat"]);
