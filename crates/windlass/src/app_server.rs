@@ -44,10 +44,7 @@ impl AppServer {
         }
         let sources = self.configuration.sources()?;
         allow_more_open_files();
-        let runtime = crate::runtime::start().context("cannot start")?;
-        let outcome = runtime.block_on(server::serve_stdio(sources));
-        runtime.shutdown_background();
-        Ok(outcome?.into())
+        crate::runtime::block_on(async { Ok(server::serve_stdio(sources).await?.into()) })
     }
 }
 

@@ -6,7 +6,6 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use client::Client;
 use headless::Shard;
 use protocol::{SandboxMode, Source, ThreadStartParams, TurnStartParams};
 
@@ -46,7 +45,7 @@ impl Batch {
         let sources = self.agent.sources()?;
         let is_here = self.agent.workspace.directory.is_none() && !config::is_remote(&sources, &Default::default())?;
         ensure!(is_here, "each task has a checkout on this machine, so -C and an executor cannot be used. Use --shard");
-        crate::block_on(async {
+        crate::runtime::block_on(async {
             let mut thread = self.agent.thread(&sources).await?;
             let config = config::load(&sources, &self.agent.workspace.cwd()?, &Default::default())?;
             let is_chosen = config.is_overridden("sandbox_mode") || config.has_profile;
@@ -68,11 +67,7 @@ impl Batch {
                 },
                 timeout: self.limits.timeout,
             };
-            let connect = || {
-                let (sender, receiver) = server::spawn(sources.clone(), Source::Exec);
-                Client::new(sender, receiver)
-            };
-            Ok(headless::batch(batch, connect).await?)
+            Ok(headless::batch(batch, || crate::runtime::connect(sources.clone(), Source::Exec)).await?)
         })
     }
 }

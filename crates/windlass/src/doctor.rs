@@ -33,7 +33,7 @@ pub fn run(workspace: &Workspace) -> Result<ExitCode> {
             Hello { cwd, ..Hello::default() }
         }
     };
-    match crate::block_on(greet(&hello)) {
+    match crate::runtime::block_on(greet(&hello)) {
         Ok(welcome) => report.sandbox(&welcome, &hello.permissions),
         Err(error) => report.problem("sandbox", error),
     }

@@ -8,12 +8,9 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use clap::error::ErrorKind;
 use clap::{Args, ColorChoice};
-use client::Client;
 use config::Sources;
 use headless::{Colour, Format, Opening, Operation, OutputFile, Task};
-use protocol::{
-    ReviewTarget, Source, ThreadStartParams, TurnStartParams, UserInput,
-};
+use protocol::{ReviewTarget, Source, ThreadStartParams, TurnStartParams, UserInput};
 use tokio::runtime::Runtime;
 use tokio::time::timeout_at;
 
@@ -103,8 +100,7 @@ impl Exec {
             }
         };
         let code = runtime.block_on(async {
-            let (sender, receiver) = server::spawn(sources, Source::Exec);
-            headless::exec(Client::new(sender, receiver), task, self.format(), summary_file).await
+            headless::exec(crate::runtime::connect(sources, Source::Exec), task, self.format(), summary_file).await
         });
         // A name lookup or a write that hangs must not hold up the exit.
         runtime.shutdown_background();
@@ -176,8 +172,18 @@ impl Exec {
         };
         let (name, keep_processes, fail_on_denial) = (self.name.clone(), self.keep_processes, self.fail_on_denial);
         let reporting = self.review.reporting();
-        let task =
-            Task { reporting, opening, thread, name, operation, deadline, answer_file, keep_processes, fail_on_denial, wants_diff: false };
+        let task = Task {
+            reporting,
+            opening,
+            thread,
+            name,
+            operation,
+            deadline,
+            answer_file,
+            keep_processes,
+            fail_on_denial,
+            wants_diff: false,
+        };
         Ok((runtime, sources, task))
     }
 

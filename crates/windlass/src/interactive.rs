@@ -7,10 +7,9 @@ use std::{env, thread};
 use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use client::{Client, Which};
+use client::Which;
 use config::Sources;
 use protocol::{ApprovalPolicy, Source, ThreadStartParams};
-use tokio::runtime::{Builder, Runtime};
 use tui::{Launch, Opening, Trust};
 
 use crate::agent::Agent;
@@ -60,7 +59,8 @@ impl Interactive {
     pub fn run(self, opening: Opening) -> Result<ExitCode> {
         tui::require_terminal()?;
         let (sources, workspace) = (self.agent.sources()?, &self.agent.workspace);
-        let (runtime, server_runtime) = (runtime()?, runtime()?);
+        let start = || crate::runtime::start().context("cannot start");
+        let (runtime, server_runtime) = (start()?, start()?);
         let mut settings = runtime.block_on(self.agent.thread(&sources))?;
         let cwd = settings.cwd.take().unwrap_or_default();
         let config = config::load(&sources, &cwd, &workspace.choices())?;
@@ -84,15 +84,11 @@ impl Interactive {
             trust: is_unknown.then(|| trust(sources.clone(), cwd.clone())),
             cwd,
         };
-        let (sender, receiver) = server_runtime.block_on(async { server::spawn(sources, Source::Cli) });
+        let client = server_runtime.block_on(async { crate::runtime::connect(sources, Source::Cli) });
         let serve = move || server_runtime.block_on(std::future::pending::<()>());
         thread::Builder::new().stack_size(SERVER_STACK).spawn(serve).context("cannot start")?;
-        Ok(runtime.block_on(tui::run(Client::new(sender, receiver), launch))?.into())
+        Ok(runtime.block_on(tui::run(client, launch))?.into())
     }
-}
-
-fn runtime() -> Result<Runtime> {
-    Builder::new_current_thread().enable_all().build().context("cannot start")
 }
 
 fn trust(sources: Sources, cwd: PathBuf) -> Trust {

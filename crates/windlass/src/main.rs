@@ -13,13 +13,13 @@ mod limits;
 mod local_model;
 mod logs;
 mod mcp;
-mod review;
 mod plugin;
+mod review;
 mod runtime;
 mod sandbox;
-mod undo;
 mod subject;
 mod threads;
+mod undo;
 mod unsupported;
 
 use std::env;
@@ -84,12 +84,4 @@ fn run() -> Result<ExitCode> {
         Command::Review(exec) => exec.run_review(),
         Command::Threads(threads) => threads.run(),
     }
-}
-
-fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = runtime::start().context("cannot start")?;
-    let outcome = runtime.block_on(work);
-    // A name lookup or a write that hangs must not hold up the exit.
-    runtime.shutdown_background();
-    outcome
 }

@@ -1,15 +1,20 @@
-//! The runtime of a process that runs turns, set up so that it can still report on a machine that has run short.
+//! The runtime, and the server that a front end runs on it.
 
 use std::io;
 use std::thread;
 use std::time::Duration;
 
+use anyhow::{Context, Result};
+use client::Client;
+use config::Sources;
+use protocol::Source;
 use rustix::process::Signal;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 
 const MOST_WORKERS: usize = 64;
 
+/// It is set up so that it can still report on a machine that has run short.
 pub fn start() -> io::Result<Runtime> {
     let runtime = Builder::new_current_thread()
         .enable_all()
@@ -23,4 +28,18 @@ pub fn start() -> io::Result<Runtime> {
     let _ = thread::Builder::new().spawn(|| {})?.join();
     runtime.spawn_blocking(|| {});
     Ok(runtime)
+}
+
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = start().context("cannot start")?;
+    let outcome = runtime.block_on(work);
+    // A name lookup or a write that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// A client of a new server, which runs on the caller's runtime.
+pub fn connect(sources: Sources, source: Source) -> Client {
+    let (sender, receiver) = server::spawn(sources, source);
+    Client::new(sender, receiver)
 }

@@ -25,7 +25,7 @@ pub struct Sandbox {
 }
 
 pub fn run(arguments: &Sandbox) -> Result<ExitCode> {
-    crate::block_on(confine(arguments)).map(ExitCode::from)
+    crate::runtime::block_on(confine(arguments)).map(ExitCode::from)
 }
 
 async fn confine(Sandbox { workspace, command }: &Sandbox) -> Result<u8> {

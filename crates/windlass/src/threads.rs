@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand, ValueEnum};
-use client::Client;
 use config::Sources;
 use headless::Which;
 use protocol::Source;
@@ -92,8 +91,8 @@ impl Threads {
 }
 
 pub fn with_server<T>(work: impl AsyncFnOnce(&mut headless::Threads) -> Result<T>) -> Result<T> {
-    crate::block_on(async {
-        let (sender, receiver) = server::spawn(Sources::from_environment()?, Source::Exec);
-        work(&mut headless::Threads { client: Client::new(sender, receiver), is_json: false }).await
+    crate::runtime::block_on(async {
+        let client = crate::runtime::connect(Sources::from_environment()?, Source::Exec);
+        work(&mut headless::Threads { client, is_json: false }).await
     })
 }
