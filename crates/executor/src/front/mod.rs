@@ -44,6 +44,8 @@ const HOOKS: Hooks = Hooks { work: work::run, proxy_variables: proxy::variables 
 /// What only a call needs waits this long for one. So the first request goes out undisturbed, and a turn that is over
 /// by then has started no login shell only to cut it off.
 const HEAD_START: Duration = Duration::from_millis(25);
+/// How long the answer to a close waits for a link that is not being read.
+const LAST_WORDS: Duration = Duration::from_secs(5);
 
 /// A report, and a token that is dropped once the report has been written.
 type Outgoing = (Report, Option<Rc<()>>);
@@ -119,7 +121,8 @@ async fn run(workspace: Workspace, input: OwnedFd, output: OwnedFd) -> io::Resul
     if let Some(id) = closing {
         let written = Rc::new(());
         let _ = front.reports.send((Report::Answer(id, Ok("null".into())), Some(Rc::clone(&written))));
-        while Rc::strong_count(&written) > 1 && !writer.is_finished() {
+        let began = std::time::Instant::now();
+        while Rc::strong_count(&written) > 1 && !writer.is_finished() && began.elapsed() < LAST_WORDS {
             tokio::task::yield_now().await;
         }
     }
