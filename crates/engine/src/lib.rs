@@ -1,34 +1,21 @@
 //! A thread is one task: it asks the model, runs the model's calls, and records both.
 
 mod approval;
-mod checkpoint;
-mod chore;
-mod commands;
-mod context;
 mod error;
 mod extensions;
-mod files;
-mod images;
 mod journal;
-mod open;
-mod order;
-mod protect;
-mod schema;
-mod settings;
-mod setup;
 mod thread;
 mod tools;
 mod turn;
-mod undo;
 mod workspace;
 
 pub use error::Error;
 pub use journal::Saved;
-pub use open::{Host, Opening, open};
-pub use order::{Handle, Listener, Order, Reply};
 use protocol::now_ms;
-pub use setup::hello;
-pub use undo::{diff_saved, undo_saved};
+pub use thread::open::{Host, Opening, open};
+pub use thread::order::{Handle, Listener, Order, Reply};
+pub use thread::setup::hello;
+pub use workspace::undo::{diff_saved, undo_saved};
 
 /// Sorts by time, as Codex's ids do.
 fn new_id() -> String {

@@ -20,5 +20,6 @@ mod view;
 
 pub use api::{Attachment, Call, End, Event, Hosts, Launch};
 pub use error::{Error, Failure};
+pub use record::BYTES_PER_TOKEN;
 pub use table::Table;
 pub use view::View;

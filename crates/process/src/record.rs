@@ -14,7 +14,8 @@ use crate::machine::Outcome;
 use crate::screen::Screen;
 use crate::{Error, View};
 
-const BYTES_PER_TOKEN: usize = 4;
+/// The usual estimate.
+pub const BYTES_PER_TOKEN: usize = 4;
 /// Of each end of the unread output.
 const KEPT: usize = 256 << 10;
 

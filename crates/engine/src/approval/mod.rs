@@ -1,6 +1,7 @@
 //! Getting permission for what the sandbox would refuse.
 
 mod gate;
+mod hosts;
 mod report;
 mod reviewer;
 
@@ -93,7 +94,8 @@ impl Approver {
                         ServerRequest::Elicitation(_) => |it| from_value(it).map(|it: ElicitationAnswer| it.decision()),
                         _ => |it| from_value(it).map(|Approval { decision }| decision),
                     };
-                    let decision = listener.ask(request).await.and_then(|it| read(it).ok()).unwrap_or(Decision::Decline);
+                    let decision =
+                        listener.ask(request).await.and_then(|it| read(it).ok()).unwrap_or(Decision::Decline);
                     Ruling { decision, ..Ruling::decline("approval was not given") }
                 }
             }

@@ -10,7 +10,7 @@ use serde_json::json;
 use text::Excerpt;
 
 use super::Ruling;
-use crate::setup::Setup;
+use crate::thread::setup::Setup;
 
 const DEADLINE: Duration = Duration::from_secs(90);
 const RECENT_REQUESTS: usize = 8;

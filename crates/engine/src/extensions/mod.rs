@@ -5,6 +5,7 @@ mod named;
 
 use std::collections::HashSet;
 
+use process::BYTES_PER_TOKEN;
 use protocol::{ExtensionsListResponse, PluginInfo, SkillInfo};
 use skills::{Plugin, Skill};
 
@@ -15,7 +16,6 @@ use crate::thread::Thread;
 const WINDOW_SHARE: u64 = 50;
 const SMALLEST_BUDGET: u64 = 2000;
 const LARGEST_BUDGET: u64 = 5000;
-const BYTES_PER_TOKEN: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct Extensions {
@@ -50,7 +50,7 @@ impl Thread {
             (left_out > 0 && budget > 0).then(|| format!("The model is not told of {left_out} skill(s). {advice}"));
         for warning in self.setup.catalog.warnings.iter().cloned().chain(cut) {
             if self.extensions.warned.insert(warning.clone()) {
-                self.log.warn(self.secrets.mask(warning));
+                self.log.warn(warning);
             }
         }
         text

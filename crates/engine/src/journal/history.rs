@@ -3,9 +3,8 @@
 use std::collections::VecDeque;
 
 use model::{Entry, Image, Message};
+use process::BYTES_PER_TOKEN;
 
-/// The usual estimate.
-pub(crate) const BYTES_PER_TOKEN: usize = 4;
 /// Providers count an image by its area, not its bytes. This is about what a large one costs.
 const TOKENS_PER_IMAGE: usize = 2000;
 const LOST_RESULT: &str = "Interrupted: the run stopped before this call returned. It may have had some or all of its \

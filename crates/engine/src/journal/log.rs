@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use protocol::{Class, Detail, Event, Item, ItemStatus, Notification, Scope};
+use protocol::{Class, Detail, Event, Item, ItemStatus, Notification, Scope, Turn, TurnStatus};
 use store::Journal;
+use text::Secrets;
 
 use super::turn_items::TurnItems;
 use super::{Memory, Record};
@@ -13,6 +14,7 @@ pub(crate) struct Log {
     pub thread_id: Arc<str>,
     pub journal: Journal,
     pub listener: Arc<dyn Listener>,
+    secrets: Secrets,
     memory: Memory,
     items: TurnItems,
     /// The first write that failed. Work goes on far enough to end the turn with it.
@@ -21,8 +23,23 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    pub(crate) fn new(thread_id: Arc<str>, journal: Journal, memory: Memory, listener: Arc<dyn Listener>) -> Self {
-        Self { thread_id, journal, listener, memory, items: TurnItems::default(), fault: None, is_quiet: false }
+    pub(crate) fn new(
+        thread_id: Arc<str>,
+        journal: Journal,
+        memory: Memory,
+        listener: Arc<dyn Listener>,
+        secrets: Secrets,
+    ) -> Self {
+        Self {
+            thread_id,
+            journal,
+            listener,
+            secrets,
+            memory,
+            items: TurnItems::default(),
+            fault: None,
+            is_quiet: false,
+        }
     }
 
     pub(crate) fn memory(&self) -> &Memory {
@@ -74,7 +91,13 @@ impl Log {
         }
     }
 
+    /// Tells the model something.
+    pub(crate) fn note(&mut self, text: impl Into<String>) {
+        self.record(Record::Note(self.secrets.mask(text.into())));
+    }
+
     pub(crate) fn warn(&mut self, message: String) {
+        let message = self.secrets.mask(message);
         self.tell(Notification::Warning { thread_id: self.thread_id.to_string(), message });
     }
 
@@ -119,6 +142,15 @@ impl Log {
                 }
                 Detail::FileChange(it) => (it.status, it.error) = (ItemStatus::Failed, Some(why.into())),
             });
+        }
+    }
+
+    /// Ends what a run that was killed left open.
+    pub(crate) fn close_broken_turn(&mut self) {
+        self.abandon_items("Interrupted: the run was killed.", |_| false);
+        if let Some(turn) = self.memory().open_turn.clone() {
+            let turn = Turn { status: TurnStatus::Interrupted, ..turn };
+            self.tell(Notification::TurnCompleted { thread_id: self.thread_id.to_string(), turn });
         }
     }
 }

@@ -29,7 +29,7 @@ pub(crate) struct Memory {
     /// The ids of those in effect.
     pub turns: Vec<String>,
     pub open_turn: Option<Turn>,
-    /// The latest that has ended, with its answer. One that only did an errand does not count.
+    /// The latest that has ended, with its answer. A review, or one that only did an errand, does not count.
     pub last_turn: Option<Turn>,
     /// The command that has passed as `--verify` since the model last replied.
     pub verified: Option<String>,
@@ -41,7 +41,7 @@ pub(crate) struct Memory {
     pub open_items: Vec<(Scope, Arc<Item>)>,
     /// Files that this thread's patches created.
     pub own_files: BTreeSet<PathBuf>,
-    pub ledger: crate::undo::Ledger,
+    pub ledger: crate::workspace::undo::Ledger,
     /// Those of the latest request. They outlast compaction.
     pub(super) request_images: Vec<model::Image>,
     pub(super) set_aside: Option<Box<super::aside::Conversation>>,
@@ -74,7 +74,7 @@ impl Memory {
                 }
             }
             Record::Request(text) => {
-                self.has_conversed = true;
+                self.has_conversed |= self.set_aside.is_none();
                 self.seal = None;
                 self.requests.push(text.clone());
                 self.request_images.clear();
@@ -83,7 +83,9 @@ impl Memory {
             Record::Sealed(seal) => self.seal = Some(seal),
             Record::Note(text) => self.history.push_text(text),
             Record::Reply { message, tokens } => {
-                (self.has_conversed, self.verified) = (true, None);
+                if self.set_aside.is_none() {
+                    (self.has_conversed, self.verified) = (true, None);
+                }
                 self.history.push_reply(message, tokens);
             }
             Record::Result { call_id, text, failed } => self.history.push_result(call_id, text, failed),

@@ -14,7 +14,6 @@ mod saved;
 mod tests;
 mod turn_items;
 
-pub(crate) use history::BYTES_PER_TOKEN;
 pub(crate) use log::Log;
 pub(crate) use memory::{Memory, VERIFY_ITEM};
 pub(crate) use record::*;

@@ -58,7 +58,7 @@ pub(crate) enum Record {
         turn: String,
     },
     /// What the next undo would undo, unless a turn comes first.
-    Undid(crate::undo::Undo),
+    Undid(crate::workspace::undo::Undo),
     /// These dropped turns count again.
     Restored {
         turns: Vec<String>,

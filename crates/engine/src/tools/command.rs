@@ -9,8 +9,8 @@ use serde_json::json;
 use super::arguments::{self, flag, number, word};
 use super::{Outcome, tool};
 use crate::approval::Gate;
-use crate::commands::approval_request;
 use crate::thread::Thread;
+use crate::workspace::commands::approval_request;
 
 const DEFAULT_OUTPUT_TOKENS: usize = 10_000;
 const MOST_OUTPUT_TOKENS: usize = 50_000;
@@ -123,6 +123,10 @@ impl Thread {
         let configured = self.setup.config.tool_output_token_limit;
         let wanted = wanted.filter(|tokens| *tokens > 0).map(|tokens| tokens as usize);
         wanted.or(configured).unwrap_or(DEFAULT_OUTPUT_TOKENS).min(configured.unwrap_or(MOST_OUTPUT_TOKENS))
+    }
+
+    pub(super) fn output_bytes(&self) -> usize {
+        self.output_budget(None).saturating_mul(process::BYTES_PER_TOKEN)
     }
 
     async fn watch(&mut self, id: u64, input: Option<String>, yield_ms: Option<u64>, tokens: Option<u64>) -> Outcome {

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use text::Excerpt;
 
 use super::{BUILT_IN, Outcome, arguments};
-use crate::journal::BYTES_PER_TOKEN;
 use crate::thread::Thread;
 
 /// One function, out of its namespace if it has one.
@@ -104,12 +103,12 @@ impl Thread {
                 }
                 ContentItem::InputImage { image_url } => {
                     let source = picture::Source::DataUrl(image_url.clone());
-                    crate::images::drop_data(image_url);
+                    crate::turn::images::drop_data(image_url);
                     self.return_image(source).await
                 }
             });
         }
-        let text = Excerpt::from(said.join("\n")).within(self.output_budget(None) * BYTES_PER_TOKEN).to_string();
+        let text = Excerpt::from(said.join("\n")).within(self.output_bytes()).to_string();
         self.log.complete_item(&id, |detail| {
             let Detail::DynamicToolCall(it) = detail else { return };
             it.status = if result.success { ItemStatus::Completed } else { ItemStatus::Failed };

@@ -5,9 +5,8 @@ use protocol::{AgentMessage, ErrorKind, Phase, Report};
 use text::Excerpt;
 
 use crate::error::Stop;
-use crate::journal::Record;
-use crate::schema::Schema;
 use crate::thread::Thread;
+use crate::turn::schema::Schema;
 
 const MOST_REPAIRS: u32 = 2;
 const FAULT_LIMIT: usize = 2000;
@@ -64,7 +63,7 @@ impl Thread {
     }
 
     pub(super) fn stop_sending_schema(&mut self, error: &model::Error) {
-        self.log.warn(self.secrets.mask(format!("The schema is checked, but no longer sent, after this: {error}")));
+        self.log.warn(format!("The schema is checked, but no longer sent, after this: {error}"));
         self.expectation().into_iter().for_each(|expected| expected.is_refused_by_provider = true);
     }
 
@@ -104,7 +103,7 @@ impl Thread {
             return Err(Stop::failed(ErrorKind::Other, message));
         }
         let note = format!("Your answer was not accepted: {fault}\nAnswer again, with {demand}");
-        self.log.record(Record::Note(self.secrets.mask(note)));
+        self.log.note(note);
         Ok(false)
     }
 }

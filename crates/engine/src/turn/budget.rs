@@ -8,8 +8,8 @@ use tokio::time::Instant;
 
 use crate::Error;
 use crate::error::Stop;
-use crate::setup::Setup;
 use crate::thread::Thread;
+use crate::thread::setup::Setup;
 
 #[derive(Default)]
 pub(crate) struct Budget {

@@ -41,9 +41,9 @@ impl Thread {
         self.check()?;
         if let Some(warning) = repetition.end_reply()? {
             self.log.warn(format!("The model {warning}."));
-            self.log.record(Record::Note(format!(
+            self.log.note(format!(
                 "Warning: the model (you) {warning}. Try something else, or stop and say what blocks you."
-            )));
+            ));
         }
         Ok(())
     }

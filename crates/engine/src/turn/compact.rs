@@ -1,11 +1,12 @@
 //! Compaction: a summary takes the place of the calls and results so far.
 
 use model::{Block, Entry, ErrorKind, Request};
+use process::BYTES_PER_TOKEN;
 use protocol::Detail;
 use text::Excerpt;
 
 use crate::error::Stop;
-use crate::journal::{BYTES_PER_TOKEN, Record};
+use crate::journal::Record;
 use crate::thread::Thread;
 
 /// A record that has to be smaller than this says too little to be summarised.
@@ -78,7 +79,7 @@ impl Thread {
         if let Some(turn) = self.turn.as_mut().filter(|turn| !turn.lasting_notes.contains(&note)) {
             turn.lasting_notes.push(note.clone());
         }
-        self.log.record(Record::Note(self.secrets.mask(note)));
+        self.log.note(note);
     }
 
     /// What a summary must not be trusted to keep.

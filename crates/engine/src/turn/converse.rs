@@ -82,7 +82,7 @@ impl Thread {
         }
         let calls = message.calls().cloned().collect();
         self.log.record(Record::Reply { message, tokens: usage.input.saturating_add(usage.output) });
-        note.into_iter().for_each(|note| _ = self.log.record(Record::Note(note.into())));
+        note.into_iter().for_each(|note| self.log.note(note));
         self.count_usage(usage);
         Ok((ending, calls))
     }

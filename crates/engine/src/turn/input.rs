@@ -5,8 +5,8 @@ use protocol::{Detail, Turn, TurnStatus, UserInput, Verify};
 
 use crate::Error;
 use crate::journal::Record;
-use crate::schema::Schema;
 use crate::thread::Thread;
+use crate::turn::schema::Schema;
 
 const PREVIEW_LIMIT: usize = 500;
 
@@ -98,15 +98,13 @@ impl Thread {
                 match part {
                     // A mask is as long as its secret, so the ranges of `text_elements` stay true.
                     UserInput::Text { text, .. } => *text = self.secrets.mask(std::mem::take(text)),
-                    UserInput::Image { url, .. } => crate::images::drop_data(url),
+                    UserInput::Image { url, .. } => crate::turn::images::drop_data(url),
                     _ => {}
                 }
             }
             let words = self.secrets.mask(words(&content));
             if std::mem::take(&mut is_retry) && self.log.memory().requests.last() == Some(&words) {
-                self.log.record(Record::Note(
-                    "The run was stopped, and has been started again. Go on with the task.".into(),
-                ));
+                self.log.note("The run was stopped, and has been started again. Go on with the task.");
                 continue;
             }
             self.log.record(Record::Request(words));

@@ -4,13 +4,16 @@ mod answer;
 mod budget;
 mod calls;
 mod compact;
+mod context;
 mod converse;
 mod diff;
+pub(crate) mod images;
 mod input;
 mod repetition;
 mod reply;
 mod report;
 mod review;
+pub(crate) mod schema;
 mod verify;
 
 use std::collections::VecDeque;
@@ -30,11 +33,11 @@ use self::answer::{Expectation, Shape};
 use self::budget::Budget;
 use self::diff::TurnDiff;
 use self::input::Input;
-use crate::checkpoint::Checkpoint;
 use crate::error::Stop;
-use crate::protect::Protection;
-use crate::schema::Schema;
 use crate::thread::{Job, Thread};
+use crate::turn::schema::Schema;
+use crate::workspace::checkpoint::Checkpoint;
+use crate::workspace::protect::Protection;
 use crate::{Error, new_id, now_ms};
 
 /// How long an idle thread keeps the files of output that the model was pointed to.

@@ -37,7 +37,7 @@ impl Thread {
                 }
                 // Otherwise every later request of the thread would fail too.
                 Err(error) if error.kind == ErrorKind::ImageRejected && self.log.memory().history.has_images() => {
-                    self.log.warn(self.secrets.mask(format!("The model goes on without its images: {error}")));
+                    self.log.warn(format!("The model goes on without its images: {error}"));
                     self.log.record(Record::ImagesDropped {});
                 }
                 Err(error) if error.blames_tools() && self.unlist_mcp_tools(&error) => {}

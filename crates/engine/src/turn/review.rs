@@ -14,8 +14,8 @@ use super::{Turn, report};
 use crate::approval::Grants;
 use crate::error::Stop;
 use crate::journal::{Prompt, Record};
-use crate::setup::Setup;
 use crate::thread::Thread;
+use crate::thread::setup::Setup;
 use crate::{Error, Order};
 
 /// The others change files, or reach what the sandbox does not hold.
@@ -136,7 +136,7 @@ impl Thread {
 
         let text = report.as_ref().map_or_else(|| "The review did not finish.".into(), report::render);
         let note = format!("The user asked a reviewer about this: {}\nIts report:\n{text}", subject(&review.target));
-        self.log.record(Record::Note(self.secrets.mask(note)));
+        self.log.note(note);
         let exit = Detail::ExitedReviewMode { review: text.clone(), report: report.map(Box::new) };
         self.log.add_item(&self.scope, &self.log.memory().numbered_id("review"), exit);
         if is_finished {

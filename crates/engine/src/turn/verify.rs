@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::Error;
 use crate::error::Stop;
-use crate::journal::{Record, VERIFY_ITEM};
+use crate::journal::VERIFY_ITEM;
 use crate::thread::Thread;
 
 const DEFAULT_RETRIES: u32 = 3;
@@ -34,11 +34,8 @@ impl Thread {
             return Ok(true);
         }
         *failures += 1;
-        let command = self.secrets.mask(command);
         let advice = "Fix the cause, and do not weaken the check. If you cannot, say so.";
-        self.log.record(Record::Note(format!(
-            "The task is not done: the user's check `{command}` failed. {advice}\n{result}"
-        )));
+        self.log.note(format!("The task is not done: the user's check `{command}` failed. {advice}\n{result}"));
         if *failures > retries.unwrap_or(DEFAULT_RETRIES) {
             let message =
                 format!("the model says that it is done, but `{command}` (--verify) has failed {failures} time(s)");
@@ -50,7 +47,7 @@ impl Thread {
     pub(super) async fn run_users_command(&mut self, params: CommandRunParams) -> Result<(), Stop> {
         let grant = if params.unconfined && !self.has_full_access() { Grant::Everything } else { Grant::Nothing };
         let (_, result) = self.run_to_end("command", &params.command, grant, params.timeout_ms).await?;
-        self.log.record(Record::Note(format!("The user ran `{}`.\n{result}", self.secrets.mask(params.command))));
+        self.log.note(format!("The user ran `{}`.\n{result}", params.command));
         Ok(())
     }
 

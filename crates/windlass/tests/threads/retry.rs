@@ -70,3 +70,28 @@ fn tries_that_overlap_do_the_work_once() {
     }
     assert_eq!(rig.requests().len(), 1);
 }
+
+#[test]
+fn a_review_does_not_pass_for_the_end_of_the_task() {
+    let rig = rig();
+    rig.turn_with(&RETRY, [http_error(400, "bad", "no")]).exits(1);
+    let report = json!({"findings": [], "overall_correctness": "patch is correct", "overall_explanation": "Fine."});
+    rig.model.play([say(report.to_string())]);
+    let mut server = Server::new(&rig);
+    server.request("thread/resume", json!({"threadId": ID}));
+    server.request("review/start", json!({"threadId": ID, "target": {"type": "custom", "instructions": "all"}}));
+    assert_eq!(server.expect("turn/completed")["params"]["turn"]["status"], "completed");
+    server.close();
+    assert_eq!(rig.turn_with(&RETRY, [say("the-answer")]).exits(0).item("agent_message")["text"], "the-answer");
+}
+
+#[test]
+fn an_answer_is_repeated_only_if_it_fits_the_schema() {
+    let rig = rig();
+    rig.write("schema.json", r#"{"type": "array"}"#);
+    rig.turn_with(&RETRY, [say("prose")]).exits(0);
+    for answer in ["[1]", "[2]"] {
+        let run = rig.turn_with(&[&["--output-schema", "schema.json"], &RETRY[..]].concat(), [say(answer)]);
+        assert_eq!(run.exits(0).item("agent_message")["text"], "[1]");
+    }
+}

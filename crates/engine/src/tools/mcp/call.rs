@@ -14,7 +14,6 @@ use tokio::time::Instant;
 
 use super::permit::Wish;
 use super::result;
-use crate::journal::BYTES_PER_TOKEN;
 use crate::thread::Thread;
 use crate::tools::Outcome;
 
@@ -95,7 +94,7 @@ impl Thread {
             }
         };
         let text = text::Excerpt::from(self.tell_result(&result).await);
-        let text = text.within(self.output_budget(None) * BYTES_PER_TOKEN).to_string();
+        let text = text.within(self.output_bytes()).to_string();
         self.log.complete_item(id, |detail| {
             let Detail::McpToolCall(it) = detail else { return };
             it.status = if is_error { ItemStatus::Failed } else { ItemStatus::Completed };

@@ -21,8 +21,8 @@ use tokio::time::timeout;
 use self::offer::Function;
 use super::Outcome;
 use crate::error::Stop;
-use crate::setup::Setup;
 use crate::thread::Thread;
+use crate::thread::setup::Setup;
 use crate::{Error, Order};
 
 /// How long servers may hold up a turn before the user is told why.

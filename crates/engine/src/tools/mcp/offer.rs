@@ -87,7 +87,7 @@ impl Thread {
             return false;
         }
         self.mcp.is_listing_refused = true;
-        self.log.warn(self.secrets.mask(format!("The model will have to search for its MCP tools: {error}")));
+        self.log.warn(format!("The model will have to search for its MCP tools: {error}"));
         self.log.record(Record::Prompt(prompt));
         self.brief_model();
         true

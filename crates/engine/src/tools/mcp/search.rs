@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::offer::Function;
-use crate::journal::BYTES_PER_TOKEN;
 use crate::thread::Thread;
 use crate::tools::{Outcome, arguments, tool};
 
@@ -91,10 +90,10 @@ impl Thread {
         let all: Vec<_> = self.mcp.functions.iter().collect();
         match all.iter().find(|function| function.definition.name == query.trim()) {
             _ if all.is_empty() => Err("no MCP server has any tools now".into()),
-            Some(named) => Ok(describe(&[named], 1, self.output_budget(None) * BYTES_PER_TOKEN)),
+            Some(named) => Ok(describe(&[named], 1, self.output_bytes())),
             None => Ok(match &rank(&self.mcp.functions, &query)[..] {
                 [] => format!("None matches. Search for any of these by name: {}", names(&all, OTHERS_NAMED)),
-                found => describe(found, MATCHES_DESCRIBED, self.output_budget(None) * BYTES_PER_TOKEN),
+                found => describe(found, MATCHES_DESCRIBED, self.output_bytes()),
             }),
         }
     }

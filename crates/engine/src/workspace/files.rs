@@ -3,7 +3,7 @@
 use executor::Executor;
 use protocol::FilesListResponse;
 
-use crate::chore::Chore;
+use crate::thread::chore::Chore;
 use crate::thread::{Job, Thread};
 use crate::{Error, Order, Reply};
 

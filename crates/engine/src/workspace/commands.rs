@@ -3,27 +3,24 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use executor::{Admission, Grant, HostRequest, Spawn};
-use process::{End, Event, Hosts, Launch};
+use executor::{Grant, Spawn};
+use process::{End, Event, Launch};
 use protocol::{
-    CommandAction, CommandApproval, CommandExecution, Concern, Delta, Detail, Empty, ItemStatus, Network,
-    NetworkContext, NetworkProtocol, Notification, ProcessInfo, ProcessesListResponse, ProcessesStopParams,
-    SandboxMode, Scope, ServerRequest,
+    CommandAction, CommandApproval, CommandExecution, Delta, Detail, Empty, ItemStatus, Notification, ProcessInfo,
+    ProcessesListResponse, ProcessesStopParams, SandboxMode, Scope,
 };
 use tokio::task::AbortHandle;
 
-use crate::approval::Ruling;
 use crate::extensions::Measuring;
-use crate::journal::Record;
-use crate::thread::{Job, Thread};
+use crate::thread::Thread;
 use crate::{Error, Reply, now_ms};
 
 /// A command whose tree still has processes.
 pub(crate) struct Tracked {
     pub item_id: Arc<str>,
-    scope: Scope,
+    pub scope: Scope,
     pub spawn: Spawn,
-    approvals: Vec<AbortHandle>,
+    pub approvals: Vec<AbortHandle>,
     measuring: Option<Measuring>,
     has_ended: bool,
 }
@@ -155,22 +152,10 @@ impl Thread {
         self.awaiting_processes.push((ids, reply));
     }
 
-    pub(crate) fn on_host_judged(&mut self, process: u64, request: HostRequest, ruling: &Ruling) {
-        let admission = match self.heed(ruling) {
-            Ok(()) if ruling.is_for_thread() => {
-                self.grants.hosts.insert(request.host);
-                Admission::ForThread
-            }
-            Ok(()) => Admission::ForCommand,
-            Err(_) => Admission::Refuse,
-        };
-        self.processes.judge(process, request.ticket, admission);
-    }
-
     pub(crate) fn pass_on_exits(&mut self) {
         self.catch_up();
         for exit in self.processes.take_unseen_exits(self.first_own_process(), self.output_budget(None)) {
-            self.log.record(Record::Note(exit));
+            self.log.note(exit);
         }
     }
 
@@ -209,39 +194,6 @@ impl Thread {
                 self.awaiting_processes.extract_if(.., have_gone).for_each(|(_, reply)| reply(Ok(Empty {})));
             }
         }
-    }
-
-    fn hosts_for(&self, grant: Grant) -> Hosts {
-        let settings = &self.setup.settings;
-        let may_ask = settings.approval_policy.asks_about(Concern::Sandbox);
-        match settings.permissions.network {
-            Network::Allowlist { .. } if may_ask => Hosts::Ask,
-            Network::Allowlist { .. } => Hosts::Listed,
-            // An approved `git push` has `.git` and nothing more, so its host is a question of its own.
-            _ if may_ask && matches!(grant, Grant::Git { .. }) => Hosts::Ask,
-            _ => Hosts::Offline,
-        }
-    }
-
-    fn ask_for_host(&mut self, process: u64, wanted: HostRequest) {
-        // The executor that was told so may have been replaced since.
-        if self.grants.hosts.contains(&wanted.host) {
-            return self.processes.judge(process, wanted.ticket, Admission::ForThread);
-        }
-        let (host, is_tunnel) = (wanted.host.clone(), wanted.is_tunnel);
-        let approver = self.approver(Concern::Sandbox);
-        let Some(command) = self.commands.get_mut(&process) else { return };
-        let protocol = if is_tunnel { NetworkProtocol::Https } else { NetworkProtocol::Http };
-        let reason = format!("This command wants to connect to {host}.");
-        let mut request = approval_request(&command.scope, &command.item_id, &command.spawn, reason);
-        request.network_approval_context = Some(NetworkContext { host, protocol });
-        command.approvals.push(self.jobs.spawn(async move {
-            Job::HostJudged {
-                process,
-                request: wanted,
-                ruling: approver.ask(ServerRequest::CommandApproval(request), None).await,
-            }
-        }));
     }
 }
 

@@ -10,9 +10,9 @@ use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
-use crate::chore::Chore;
 use crate::error::Stop;
 use crate::thread::Thread;
+use crate::thread::chore::Chore;
 use crate::turn::Errand;
 use crate::{Error, Saved};
 

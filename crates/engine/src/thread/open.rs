@@ -7,7 +7,6 @@ use std::time::SystemTime;
 use config::Sources;
 use protocol::{
     Notification, Source, ThreadForkParams, ThreadOpened, ThreadResumeParams, ThreadStartParams, ThreadStatus, Turn,
-    TurnStatus,
 };
 use store::{Journal, Listed, Shelf};
 use text::Secrets;
@@ -15,7 +14,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tracing::Instrument;
 
 use crate::journal::{Fork, Log, Memory, Origin, Record, Replay, Saved};
-use crate::setup::Setup;
+use crate::thread::setup::Setup;
 use crate::thread::{Job, Thread};
 use crate::workspace::Workspace;
 use crate::{Error, Handle, Listener, Order, Reply, blocking, new_id, now_ms};
@@ -125,7 +124,7 @@ impl Thread {
             forked_from: past.parent.as_ref().map(|(id, _)| id.clone()),
         };
         let journal = past.journal_for(&id, origin, (params.ephemeral != Some(true)).then_some(shelf)).await?;
-        let log = Log::new(id.into(), journal, past.memory, host.listener);
+        let log = Log::new(id.into(), journal, past.memory, host.listener, secrets.clone());
         let mut thread = Self::new(log, setup, secrets, workspace, host.source, inbox);
         (thread.mcp, thread.deferred) = (mcp, early_orders);
         thread.log.quietly(Log::close_broken_turn);
@@ -154,7 +153,7 @@ impl Thread {
             self.log.tell(Notification::ThreadStarted { thread });
         }
         for warning in self.setup.config.warnings.iter().chain(&self.workspace.welcome.survey.warnings) {
-            self.log.warn(self.secrets.mask(warning.clone()));
+            self.log.warn(warning.clone());
         }
     }
 
@@ -264,16 +263,5 @@ impl Past {
             Ok(shelf.open(&id)?)
         })
         .await
-    }
-}
-
-impl Log {
-    /// Ends what a run that was killed left open.
-    pub(crate) fn close_broken_turn(&mut self) {
-        self.abandon_items("Interrupted: the run was killed.", |_| false);
-        if let Some(turn) = self.memory().open_turn.clone() {
-            let turn = Turn { status: TurnStatus::Interrupted, ..turn };
-            self.tell(Notification::TurnCompleted { thread_id: self.thread_id.to_string(), turn });
-        }
     }
 }

@@ -1,4 +1,10 @@
-//! A thread's executor, which is started again whenever it is needed and not there.
+//! What a thread does in its workspace, all through an executor that is started again whenever it is not there.
+
+pub(crate) mod checkpoint;
+pub(crate) mod commands;
+mod files;
+pub(crate) mod protect;
+pub(crate) mod undo;
 
 use std::path::{Path, PathBuf};
 

@@ -1,5 +1,11 @@
 //! The task that owns a thread. Whatever it waits for, it goes on hearing its client, its processes and its executor.
 
+pub(crate) mod chore;
+pub(crate) mod open;
+pub(crate) mod order;
+mod settings;
+pub(crate) mod setup;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::pin::pin;
 use std::sync::Arc;
@@ -14,14 +20,14 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::approval::{Grants, Ruling};
-use crate::chore::Chore;
-use crate::commands::Tracked;
 use crate::error::Stop;
 use crate::journal::Log;
-use crate::setup::Setup;
+use crate::thread::chore::Chore;
+use crate::thread::setup::Setup;
 use crate::tools::PatchDone;
 use crate::turn::Turn;
 use crate::workspace::Workspace;
+use crate::workspace::commands::Tracked;
 use crate::{Order, Reply};
 
 /// How long a new thread keeps its executor for a first turn.

@@ -37,7 +37,7 @@ impl Thread {
             .filter(|_| kept.is_none() || config.is_overridden("model_instructions_file"));
         let instructions = self.setup.settings.base_instructions.as_deref().or(configured);
         let instructions =
-            instructions.or(kept.map(|it| it.instructions.as_str())).unwrap_or(include_str!("prompts/agent.md"));
+            instructions.or(kept.map(|it| it.instructions.as_str())).unwrap_or(include_str!("../prompts/agent.md"));
         let mut tools = kept.filter(|_| !config.is_overridden("tools")).map(|it| it.tools.clone()).unwrap_or_default();
         let added: Vec<_> =
             self.tools().into_iter().filter(|new| tools.iter().all(|old| old.name != new.name)).collect();

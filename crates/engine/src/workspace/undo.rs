@@ -64,7 +64,7 @@ pub async fn undo_saved(host: Host, params: ThreadUndoParams) -> Result<ThreadUn
     })
     .await?;
     let executor = reach_workspace(&host.sources, &params.thread_id, &memory).await?;
-    let mut log = Log::new(params.thread_id.as_str().into(), journal, memory, host.listener);
+    let mut log = Log::new(params.thread_id.as_str().into(), journal, memory, host.listener, Secrets::default());
     let response = undo(&mut log, &executor, &params).await;
     executor.close().await;
     let sync = log.journal.sync();
