@@ -13,15 +13,21 @@ pub fn decode(bytes: &[u8]) -> String {
 pub fn read(source: impl Read, limit: usize) -> io::Result<String> {
     let mut bytes = Vec::new();
     source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > limit {
-        let message = format!("it is larger than the limit of {} MiB", limit.div_ceil(1 << 20));
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
-    }
-    Ok(decode(&bytes))
+    check_size(bytes.len() as u64, limit).map(|()| decode(&bytes))
 }
 
 pub fn read_file(path: &Path, limit: usize) -> io::Result<String> {
-    read(File::open(path)?, limit)
+    let file = File::open(path)?;
+    check_size(file.metadata()?.len(), limit)?;
+    read(file, limit)
+}
+
+fn check_size(size: u64, limit: usize) -> io::Result<()> {
+    if size > limit as u64 {
+        let message = format!("it is larger than the limit of {} MiB", limit.div_ceil(1 << 20));
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    Ok(())
 }
 
 #[cfg(test)]

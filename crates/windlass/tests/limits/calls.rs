@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use testkit::{Reply, Wire, call, patch, sh};
+use testkit::{Reply, Wire, call, patch, sh, write_stdin};
 
 use crate::*;
 
@@ -47,6 +47,30 @@ fn output_past_the_limit_on_a_files_size_costs_only_its_spool() {
     rig.model.play([sh("seq 1000000; echo $((6*7))x").arg("yield_time_ms", 30_000), say("done")]);
     rig.shell(&format!("ulimit -f 4096; exec {:?} exec go", rig.binary)).exits(0);
     assert_has(&rig.model.latest().last(), "\n42x");
+}
+
+#[test]
+fn a_command_that_leaves_4_mib_of_input_unread_is_ended() {
+    let rig = rig();
+    rig.configure("model_context_window = 1000000000");
+    for size in [(4 << 20) + 1, 12 << 20] {
+        let deaf = sh(rig.sleep()).arg("tty", true).arg("yield_time_ms", 250);
+        rig.turn([deaf, write_stdin(&"x".repeat(size)).arg("yield_time_ms", 30_000), say("done")]).exits(0);
+        assert_has(&rig.model.latest().last(), "4 MiB");
+    }
+}
+
+#[test]
+fn an_action_too_long_for_the_reviewer_is_declined() {
+    let rig = rig();
+    for size in [64 << 10, 512 << 10] {
+        let script = format!("touch ~/made # {}", "x".repeat(size));
+        rig.model.play([sh(script).arg("sandbox_permissions", "require_escalated"), say("done")]);
+        rig.configure("model_context_window = 1000000000");
+        rig.run(&["exec", "--approve-for-me", "go"]).exits(0);
+        assert_has(&rig.model.latest().last(), "64 KiB");
+        assert!(!rig.home.join("made").exists());
+    }
 }
 
 #[test]

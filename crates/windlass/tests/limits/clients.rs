@@ -90,10 +90,30 @@ fn a_name_or_a_task_id_over_200_bytes_is_refused() {
     rig.run(&["threads", "rename", &thread, &"n".repeat(200)]).exits(0);
     for name in [201, 100_000].map(|length| "n".repeat(length)) {
         assert_has(&rig.run(&["threads", "rename", &thread, &name]).exits(1).err, "200");
-        rig.write("../tasks", json!({"id": name, "prompt": "go"}).to_string());
+        rig.write("../tasks", json!({"id": name, "prompt": "go", "repo": rig.workspace}).to_string());
         let run = rig.run(&["batch", "../tasks", "--output", "../out"]);
         assert!(run.code != 0 && run.err.contains("200"), "{run}");
     }
+}
+
+#[test]
+fn a_file_of_tasks_over_1_gib_is_refused_unread() {
+    let rig = rig();
+    for size in [(1 << 30) + 1, 1 << 40] {
+        fs::File::create(rig.path("../tasks")).unwrap().set_len(size).unwrap();
+        let run = rig.run(&["batch", "../tasks", "--output", "../out"]);
+        assert!(run.code != 0 && run.err.contains("1024 MiB"), "{run}");
+    }
+}
+
+#[test]
+fn a_hole_in_a_journal_longer_than_any_line_is_passed_over() {
+    let rig = rig_with_mebibytes(768);
+    let thread = rig.turn([say("first-answer")]).thread();
+    let journal = fs::File::options().write(true).open(rig.state.join(format!("threads/{thread}.jsonl")));
+    journal.unwrap().set_len(800 << 20).unwrap();
+    assert_resumes(&rig, &thread);
+    assert_has(rig.model.latest().text(), "first-answer");
 }
 
 #[test]

@@ -17,10 +17,14 @@ const MOST_VALUES: usize = 1_000_000;
 const TOO_DEEP: &str = "nested more than 100 deep";
 const TOO_MANY: &str = "more than 1,000,000 values";
 
-/// Each process of its agent may have 512 MiB and 30 s of processor time.
 fn rig() -> Rig {
+    rig_with_mebibytes(512)
+}
+
+/// Each process of its agent may have this much memory, and 30 s of processor time.
+fn rig_with_mebibytes(memory: u32) -> Rig {
     let mut rig = Rig::new(binary_under_test(env!("CARGO_BIN_EXE_windlass")));
-    let script = format!("#!/bin/bash\nulimit -c 0 -d 524288 -t 30\nexec {:?} \"$@\"\n", rig.binary);
+    let script = format!("#!/bin/bash\nulimit -c 0 -d {} -t 30\nexec {:?} \"$@\"\n", memory << 10, rig.binary);
     let draft = rig.write(rig.root.join("draft"), script);
     fs::set_permissions(&draft, Permissions::from_mode(0o755)).unwrap();
     // Were we to write the program itself, a fork on another thread could hold it open, and it would not run.

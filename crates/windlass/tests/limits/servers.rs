@@ -21,6 +21,16 @@ fn a_server_with_too_many_tools_is_left_out_with_a_warning() {
 }
 
 #[test]
+fn a_server_that_asks_too_many_questions_fails_its_call() {
+    let rig = rig();
+    serve(&rig, 0);
+    for (times, result) in [(64, "decline"), (65, "more than 64 questions"), (1 << 30, "more than 64 questions")] {
+        rig.turn([call("mcp__demo__ask", json!({"times": times})), say("done")]).exits(0);
+        assert_has(&rig.model.latest().last(), result);
+    }
+}
+
+#[test]
 fn a_result_that_is_too_deep_or_has_too_many_values_fails_its_call() {
     let rig = rig();
     serve(&rig, 0);

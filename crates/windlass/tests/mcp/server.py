@@ -73,8 +73,10 @@ def call(name, arguments):
         case "reject":
             return {"error": {"code": -32602, "message": "bad arguments"}}
         case "ask":
-            send(id="q", method="elicitation/create", params={"message": "Which word?", "requestedSchema": FORM})
-            answer = json.loads(sys.stdin.readline())["result"]
+            for number in range(arguments.get("times", 1)):
+                params = {"message": "Which word?", "requestedSchema": FORM}
+                send(id=f"q{number}", method="elicitation/create", params=params)
+                answer = json.loads(sys.stdin.readline())["result"]
             return text(json.dumps(answer) if arguments.get("repeat") else answer["action"])
         case "flood":
             return text("start " + "x" * arguments["bytes"] + " end")
