@@ -7,7 +7,7 @@ use protocol::RequestId;
 use crate::app::App;
 use crate::composer::{Editor, Layout};
 use crate::key::Key;
-use crate::line::{ACCENT, BOLD, DIM, Line, NOTICE, PLAIN, line};
+use crate::line::{ACCENT, BOLD, DIM, Line, LineExt, NOTICE, PLAIN, line};
 use crate::menu;
 
 /// How long the keyboard has to rest before a question that came unasked takes an answer.

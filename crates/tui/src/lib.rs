@@ -21,6 +21,8 @@ use std::path::PathBuf;
 use client::{Client, Which};
 use protocol::ThreadStartParams;
 
+use crate::line::LineExt;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("there is no terminal to talk on. For scripts and pipes, use `windlass exec PROMPT`")]

@@ -1,7 +1,7 @@
 //! A list with one entry selected.
 
 use crate::key::Key;
-use crate::line::{ACCENT, DIM, Line, PLAIN, line};
+use crate::line::{ACCENT, DIM, Line, LineExt, PLAIN, line};
 
 /// At most `height` rows of labels and their details, among them the selected one.
 pub fn rows(entries: &[(Line, &str)], selected: Option<usize>, width: usize, height: usize) -> Vec<Line> {

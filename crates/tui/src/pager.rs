@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthChar;
 
 use crate::key::Key;
-use crate::line::{BOLD, DIM, Line, PLAIN, line, shown};
+use crate::line::{BOLD, DIM, Line, LineExt, PLAIN, line, shown};
 
 pub struct Page {
     pub script: String,
@@ -61,7 +61,7 @@ impl Pager {
             line(if start < self.script_length { BOLD } else { PLAIN }, self.text[start..end].trim_end_matches('\n'))
         };
         let seen = (self.top + room).min(self.starts.len()) * 100 / self.starts.len().max(1);
-        let place = line(PLAIN.invert(), &format!(" {}/{} · {seen}% ", self.page + 1, self.pages.len()));
+        let place = line(PLAIN.reversed(), &format!(" {}/{} · {seen}% ", self.page + 1, self.pages.len()));
         let foot = place.and(DIM, " q closes · ↑↓ scroll · ←→ other commands").clipped(width);
         (self.top..self.top + room).map(row).chain([foot]).collect()
     }

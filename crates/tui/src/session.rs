@@ -6,6 +6,7 @@ use std::{env, fs, io};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use client::Client;
+use crossterm::event::Event;
 use rustix::process::{Signal as Raw, getpgrp, getsid, kill_current_process_group};
 use tokio::process::Command;
 use tokio::select;
@@ -30,7 +31,6 @@ struct Session {
 }
 
 struct Signals {
-    resize: Signal,
     suspend: Signal,
     interrupt: Signal,
     quit: Signal,
@@ -40,15 +40,16 @@ struct Signals {
 
 pub async fn run(client: Client, launch: Launch) -> Result<u8, Error> {
     let signals = Signals {
-        resize: signal(SignalKind::window_change())?,
         suspend: signal(SignalKind::from_raw(Raw::TSTP.as_raw()))?,
         interrupt: signal(SignalKind::interrupt())?,
         quit: signal(SignalKind::quit())?,
         terminate: signal(SignalKind::terminate())?,
         hang_up: signal(SignalKind::hangup())?,
     };
+    // First, so that no change of size goes unheard.
+    let terminal = Terminal::open()?;
     let app = App::new(launch, terminal::size(), Instant::now());
-    let mut session = Session { app, client, terminal: Terminal::open()?, signals };
+    let mut session = Session { app, client, terminal, signals };
     let outcome = session.converse().await;
     let Session { mut app, mut client, mut terminal, .. } = session;
     let _ = terminal.paint(&app.last_frame());
@@ -89,13 +90,12 @@ impl Session {
                 _ = self.signals.interrupt.recv() => return Ok(130),
                 _ = self.signals.quit.recv() => return Ok(131),
                 _ = self.signals.suspend.recv() => self.suspend().map(|()| Duration::ZERO)?,
-                _ = self.signals.resize.recv() => {
-                    self.fit();
-                    Duration::ZERO
-                }
-                inputs = self.terminal.read() => {
+                event = self.terminal.read() => {
                     self.app.now = Instant::now();
-                    inputs?.into_iter().for_each(|input| self.app.take(input));
+                    match event? {
+                        Event::Resize(..) => self.fit(),
+                        event => self.app.take(event),
+                    }
                     Duration::ZERO
                 }
                 message = self.client.next() => {

@@ -1,6 +1,6 @@
 //! The first things that a user sees.
 
-use crate::line::{ACCENT, BOLD, DIM, Line, PLAIN, line};
+use crate::line::{ACCENT, BOLD, DIM, Line, LineExt, PLAIN, line};
 
 const WAYS: [(&str, &str); 4] = [
     ("OpenAI", "export OPENAI_API_KEY=…"),

@@ -2,27 +2,23 @@
 
 use std::io;
 
+use crossterm::event::Event;
+
 use super::{App, Effect};
 use crate::dialog::{Reply, Typing};
-use crate::key::{Input, Key};
+use crate::key::Key;
 use crate::pager::Pager;
 
 impl App {
-    pub fn take(&mut self, input: Input) {
-        match input {
-            Input::Focus(has_focus) => self.has_focus = Some(has_focus),
-            Input::Key(key) => {
+    pub fn take(&mut self, event: Event) {
+        match event {
+            Event::FocusGained | Event::FocusLost => self.has_focus = Some(event == Event::FocusGained),
+            Event::Key(key) => {
                 self.pressed_at = self.now;
-                self.press(key);
+                Key::of(key).into_iter().for_each(|key| self.press(key));
             }
-            Input::Paste(_) if self.pager.is_some() => {}
-            Input::Paste(text) => match self.dialogs.front_mut() {
-                Some(dialog) if dialog.is_armed(self.now) && dialog.typing != Typing::Nothing => dialog.paste(&text),
-                dialog => {
-                    dialog.into_iter().for_each(|dialog| dialog.disarm(self.now));
-                    self.composer.paste(&text);
-                }
-            },
+            Event::Paste(text) if self.pager.is_none() => self.paste(&text.replace("\r\n", "\n").replace('\r', "\n")),
+            _ => {}
         }
         self.fetch_candidates();
     }
@@ -34,6 +30,16 @@ impl App {
                 _ = self.composer.set(&self.composer.attachments.contract(self.composer.draft(), text.trim_end()))
             }
             Err(error) => self.transcript.fail(&format!("The draft is unchanged: {error}. Check $VISUAL and $EDITOR.")),
+        }
+    }
+
+    fn paste(&mut self, text: &str) {
+        match self.dialogs.front_mut() {
+            Some(dialog) if dialog.is_armed(self.now) && dialog.typing != Typing::Nothing => dialog.paste(text),
+            dialog => {
+                dialog.into_iter().for_each(|dialog| dialog.disarm(self.now));
+                self.composer.paste(text);
+            }
         }
     }
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::{App, Effect};
 use crate::dialog::{Choice, Dialog, Reply, Typing};
-use crate::line::{ACCENT, BOLD, DIM, Line, PLAIN, line};
+use crate::line::{ACCENT, BOLD, DIM, Line, LineExt, PLAIN, line};
 use crate::transcript::diff;
 
 impl App {

@@ -9,8 +9,13 @@ use crate::dialog::{Choice, Dialog};
 
 impl App {
     pub(super) fn choose_model(&mut self) {
-        self.call(ModelListParams {}, |app, models| {
+        self.call(ModelListParams {}, |app, mut models| {
             let present = app.thread.as_ref().map(|thread| &thread.opened.model);
+            // The list has every maker's models, and the provider is only known to serve those of one.
+            let is_kin = |it: &ModelInfo| present.is_some_and(|name| family(name) == family(&it.model));
+            if models.data.iter().any(is_kin) {
+                models.data.retain(is_kin);
+            }
             let selected = models.data.iter().position(|it| Some(&it.model) == present).or(Some(0));
             let entries = models.data.into_iter().map(|it| (Choice::new(&it.display_name, &it.description), it));
             let dialog = Dialog::pick("Which model?", entries.collect(), Self::choose_effort);
@@ -85,4 +90,9 @@ impl App {
             }
         });
     }
+}
+
+/// `gpt` of `gpt-5.5`.
+fn family(model: &str) -> &str {
+    model.split_once('-').map_or(model, |(family, _)| family)
 }

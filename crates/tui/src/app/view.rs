@@ -7,7 +7,7 @@ use protocol::SandboxPolicy;
 
 use super::{App, Thread};
 use crate::composer::sent_prompt;
-use crate::line::{ACCENT, BAD, DIM, Line, NOTICE, PLAIN, count, line};
+use crate::line::{ACCENT, BAD, DIM, Line, LineExt, NOTICE, PLAIN, count, line};
 
 const SPINNER: &str = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const SPIN: Duration = Duration::from_millis(125);

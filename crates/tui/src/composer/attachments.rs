@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anstyle::Style;
 use protocol::{ByteRange, TextElement, UserInput};
+use ratatui::style::Style;
 
-use crate::line::{ACCENT, Line, count, line};
+use crate::line::{ACCENT, Line, LineExt, count, line};
 
 /// The start of Unicode's last private plane.
 const FIRST_TOKEN: u32 = 0x10_0000;

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
+use nucleo_matcher::{Config, Matcher, Utf32Str};
 use protocol::UserInput;
 
 const MOST_MATCHES: usize = 50;
@@ -34,9 +36,17 @@ impl Completion {
         let Some(candidates) = self.candidates.as_ref().filter(|_| self.query.as_deref() != Some(query)) else {
             return;
         };
-        let mut ranked: Vec<_> = (candidates.iter().enumerate())
-            .filter_map(|(index, it)| Some((Reverse(score(&it.name, query, self.sigil == '@')?), index)))
-            .collect();
+        // A path matches if it has the query's letters in order, and a name only if it has them together.
+        let is_path = self.sigil == '@';
+        let kind = if is_path { AtomKind::Fuzzy } else { AtomKind::Substring };
+        let pattern = Atom::new(query, CaseMatching::Ignore, Normalization::Smart, kind, false);
+        let (mut matcher, mut letters) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
+        let rank = |(index, Candidate { name, .. }): (usize, &Candidate)| {
+            let score = pattern.score(Utf32Str::new(name, &mut letters), &mut matcher)?;
+            let tie = if is_path { (name.starts_with('.'), name.len()) } else { (name != query, 0) };
+            Some(((Reverse(score), tie), index))
+        };
+        let mut ranked: Vec<_> = candidates.iter().enumerate().filter_map(rank).collect();
         if ranked.len() > MOST_MATCHES {
             ranked.select_nth_unstable(MOST_MATCHES);
             ranked.truncate(MOST_MATCHES);
@@ -57,27 +67,4 @@ pub fn word_at_end(before_cursor: &str) -> Option<(char, usize)> {
     let sigil = before_cursor[start..].chars().next()?;
     let is_shell = before_cursor.starts_with('!');
     (sigil == '@' || (sigil == '$' && !is_shell) || (sigil == '/' && start == 0)).then_some((sigil, start))
-}
-
-/// Higher is better. A path matches if it has the query's letters in order, and a name only if it has them together.
-fn score(name: &str, query: &str, is_path: bool) -> Option<i32> {
-    let (name, query) = (name.as_bytes(), query.as_bytes());
-    let mut letters = name.iter();
-    if !query.iter().all(|wanted| letters.any(|letter| letter.eq_ignore_ascii_case(wanted))) {
-        return None;
-    }
-    let find = |part: &[u8]| {
-        if query.is_empty() { Some(0) } else { part.windows(query.len()).position(|it| it.eq_ignore_ascii_case(query)) }
-    };
-    let file_name = name.rsplit(|byte| *byte == b'/').next().unwrap_or(name);
-    let rank = match find(file_name) {
-        Some(0) if file_name.len() == query.len() => 4,
-        Some(0) => 3,
-        Some(_) => 2,
-        None if find(name).is_some() => 1,
-        None if is_path => 0,
-        None => return None,
-    };
-    let is_hidden = name.starts_with(b".");
-    Some(rank * 10_000 - if is_path { name.len().min(4096) as i32 + 100 * i32::from(is_hidden) } else { 0 })
 }

@@ -2,7 +2,7 @@
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::line::Line;
+use crate::line::{Line, LineExt};
 
 pub struct Layout {
     pub rows: Vec<Line>,

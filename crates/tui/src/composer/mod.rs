@@ -14,7 +14,7 @@ use history::History;
 pub use layout::Layout;
 
 use crate::key::Key;
-use crate::line::{ACCENT, DIM, Line, NOTICE, PLAIN, line};
+use crate::line::{ACCENT, DIM, Line, LineExt, NOTICE, PLAIN, line};
 use crate::menu;
 
 const BAR: &str = "▌ ";

@@ -1,100 +1,82 @@
-//! Emphasis, code and links within a line. A mark that is never closed stays as it was written.
+//! Emphasis, code and links.
 
-use anstyle::Style;
+use std::ops::Range;
 
-use crate::line::{ACCENT, DIM, Line, line};
+use pulldown_cmark::{Event, Tag};
+use ratatui::style::Style;
 
-/// The search for closing marks is quadratic, so longer lines stay as they are.
-const LONGEST_LINE: usize = 8192;
-const DEEPEST_NESTING: usize = 4;
+use crate::line::{ACCENT, DIM, Line, LineExt};
 
-pub(super) fn render(style: Style, text: &str) -> Line {
-    if text.len() > LONGEST_LINE {
-        return line(style, text);
-    }
-    let mut row = Line::default();
-    add(&mut row, style, text, DEEPEST_NESTING);
-    row
+/// Gathers the text of the events that it is given.
+pub(super) struct Inline<'a> {
+    pub text: Line,
+    source: &'a str,
+    /// What comes before this offset has been shown, and only sets the style.
+    from: usize,
+    style: Style,
+    /// For each tag that is open, the style outside it, and the style and text that close it.
+    open: Vec<(Style, Style, String)>,
 }
 
-fn add(row: &mut Line, style: Style, text: &str, depth: usize) {
-    let mut at = 0;
-    while let Some(offset) = text[at..].find(['`', '*', '_', '~', '[', '\\']).filter(|_| depth > 0) {
-        row.push(style, &text[at..at + offset]);
-        at += offset;
-        let (rest, mark) = (&text[at..], char::from(text.as_bytes()[at]));
-        let run = if matches!(mark, '[' | '\\') { &rest[..1] } else { &rest[..run_length(rest, mark)] };
-        let is_in_word = text[..at].ends_with(char::is_alphanumeric);
-        let after = &rest[run.len()..];
-        let taken = match mark {
-            '\\' => after.get(..1).filter(|next| "\\`*_~[]|#<>".contains(next)).map(|next| {
-                row.push(style, next);
-                1
-            }),
-            '`' => closing(after, run, |_| true).map(|end| {
-                row.push(style.fg_color(ACCENT.get_fg_color()), &after[..end]);
-                end + run.len()
-            }),
-            '[' if is_in_word => None,
-            '[' => link(after).map(|(label, target)| {
-                add(row, style.underline(), label, depth - 1);
-                if label.trim_matches('`') != target {
-                    row.push(DIM, &format!(" ({target})"));
+impl<'a> Inline<'a> {
+    pub fn new(style: Style, source: &'a str, from: usize) -> Self {
+        Self { text: Line::default(), source, from, style, open: Vec::new() }
+    }
+
+    pub fn take(&mut self, event: &Event, range: Range<usize>) {
+        match event {
+            Event::Start(tag) => self.start(tag, range),
+            Event::End(_) => {
+                let Some((outer, style, closing)) = self.open.pop() else { return };
+                self.style = outer;
+                if range.end > self.from {
+                    self.text.push(style, &closing);
                 }
-                label.len() + target.len() + "]()".len()
-            }),
-            _ => emphasis(style, run, after, is_in_word).map(|(style, end)| {
-                add(row, style, &after[..end], depth - 1);
-                end + run.len()
-            }),
+            }
+            Event::Code(code) => self.add(self.style.patch(ACCENT), code, range),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.add(self.style, text, range),
+            _ => {}
+        }
+    }
+
+    fn add(&mut self, style: Style, text: &str, range: Range<usize>) {
+        let text = if range.start < self.from { self.source.get(self.from..range.end) } else { Some(text) };
+        self.text.push(style, text.unwrap_or_default().trim_end_matches('\n'));
+    }
+
+    fn start(&mut self, tag: &Tag, range: Range<usize>) {
+        let (outer, written) = (self.style, self.source.get(range.clone()).unwrap_or_default());
+        let is_in_word = self.source.get(..range.start).is_some_and(|before| before.ends_with(char::is_alphanumeric));
+        // In a coding agent's words, `__init__`, `a*b*c`, `~/a~` and `calls[0](x)` are names, and keep their marks.
+        let marks = match tag {
+            Tag::Strong if written.starts_with('_') => Some(("__", "__")),
+            Tag::Emphasis if is_in_word && written.starts_with('*') => Some(("*", "*")),
+            Tag::Strikethrough if !written.starts_with("~~") => Some(("~", "~")),
+            Tag::Link { .. } if is_in_word && written.starts_with('[') => {
+                written.rfind("](").map(|at| ("[", &written[at..]))
+            }
+            _ => None,
         };
-        if taken.is_none() {
-            row.push(style, run);
+        if let Some((opening, closing)) = marks {
+            self.add(outer, opening, range.start..range.start);
+            return self.open.push((outer, outer, closing.into()));
         }
-        at += run.len() + taken.unwrap_or(0);
+        let mut closing = String::new();
+        self.style = match tag {
+            Tag::Heading { level, .. } if *level as u8 == 1 => outer.bold().underlined(),
+            Tag::Heading { .. } | Tag::Strong | Tag::TableHead => outer.bold(),
+            Tag::Emphasis | Tag::BlockQuote(_) => outer.italic(),
+            Tag::Strikethrough => outer.crossed_out(),
+            Tag::CodeBlock(_) => outer.patch(ACCENT),
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                let label = written.split_once("](").map(|(label, _)| label.trim_matches(['[', '`']));
+                if !written.starts_with('<') && label != Some(&**dest_url) {
+                    closing = format!(" ({dest_url})");
+                }
+                outer.underlined()
+            }
+            _ => outer,
+        };
+        self.open.push((outer, DIM, closing));
     }
-    row.push(style, &text[at..]);
-}
-
-fn emphasis(style: Style, run: &str, after: &str, is_in_word: bool) -> Option<(Style, usize)> {
-    let style = match run {
-        "*" | "_" => style.italic(),
-        "**" => style.bold(),
-        "***" => style.bold().italic(),
-        "~~" => style.strikethrough(),
-        // In a coding agent's words, `__init__` is a name.
-        _ => return None,
-    };
-    // So are `snake_case` and `a*b*c`.
-    let needs_edges = run.len() == 1;
-    if after.starts_with(char::is_whitespace) || (needs_edges && is_in_word) {
-        return None;
-    }
-    let can_close = |end: usize| {
-        !(after[..end].ends_with(char::is_whitespace)
-            || (needs_edges && after[end + run.len()..].starts_with(char::is_alphanumeric)))
-    };
-    Some((style, closing(after, run, can_close)?))
-}
-
-/// Where the same run of marks comes again.
-fn closing(text: &str, run: &str, can_close: impl Fn(usize) -> bool) -> Option<usize> {
-    let (mark, mut at) = (run.chars().next()?, 0);
-    loop {
-        at += text[at..].find(mark)?;
-        let length = run_length(&text[at..], mark);
-        if length == run.len() && can_close(at) {
-            return Some(at);
-        }
-        at += length;
-    }
-}
-
-fn run_length(text: &str, mark: char) -> usize {
-    text.len() - text.trim_start_matches(mark).len()
-}
-
-fn link(text: &str) -> Option<(&str, &str)> {
-    let (label, rest) = text.split_once(']')?;
-    Some((label, rest.strip_prefix('(')?.split_once(')')?.0))
 }

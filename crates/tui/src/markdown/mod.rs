@@ -1,23 +1,25 @@
-//! Markdown that arrives in pieces. It is read a line at a time, so that a finished line never has to be drawn again.
+//! Markdown that arrives in pieces. Each line is parsed with the block that it is in, and is then never drawn again.
 
 mod inline;
+mod row;
 mod table;
 
 use std::mem::take;
 
-use anstyle::Style;
+use ratatui::style::Style;
 
-use crate::line::{ACCENT, DIM, Line, PLAIN, line};
+use self::row::{Kind, Row};
+use crate::line::{DIM, Line, LineExt, PLAIN, line, shown};
 
-/// Beyond this, an unfinished line is let go, so that drawing it stays cheap.
+/// Beyond this, an unfinished line or block is let go, so that drawing it stays cheap.
 const LONGEST_UNFINISHED: usize = 4096;
 
 #[derive(Clone, Default)]
 pub struct Markdown {
     style: Style,
     unfinished: String,
-    /// The run of backticks or tildes that opened the present code block.
-    fence: Option<String>,
+    /// The lines of the unfinished block that bear on the next.
+    block: String,
     /// Rows wait for the table's end, which settles the widths of its columns.
     table: Vec<String>,
     has_begun: bool,
@@ -43,7 +45,7 @@ impl Markdown {
             self.unfinished.push_str(piece);
             if piece.ends_with('\n') {
                 let source = take(&mut self.unfinished);
-                self.read(source.trim_end(), width, &mut rows);
+                self.read(&source, width, &mut rows);
             } else if self.unfinished.len() > LONGEST_UNFINISHED {
                 let rest =
                     self.unfinished.split_off(self.unfinished.rfind(' ').map_or(self.unfinished.len(), |at| at + 1));
@@ -62,54 +64,39 @@ impl Markdown {
     }
 
     fn read(&mut self, source: &str, width: usize, rows: &mut Vec<Line>) {
-        let body = source.trim_start();
-        if let Some(fence) = &self.fence {
-            if body.starts_with(fence) && body.chars().all(|character| fence.contains(character)) {
-                self.fence = None;
-            } else {
-                // Left for the terminal to wrap, so that it is copied as one line.
-                self.emit(vec![line(self.style.fg_color(ACCENT.get_fg_color()), source)], rows);
-            }
-            return;
+        let (source, from) = (shown(source.trim_end()), self.block.len());
+        self.block.extend([source.trim_end(), "\n"]);
+        let Row { text, first, rest, kind, context } = row::parse(self.style, &self.block, from);
+        // What code says changes the meaning of no later line.
+        if kind == Kind::Code {
+            self.block.truncate(from);
         }
-        if body.starts_with('|') {
+        self.block.drain(..context.min(self.block.len()));
+        if kind == Kind::Prose && self.block.len() > LONGEST_UNFINISHED {
+            self.block.clear();
+        }
+        let body = source.trim();
+        if kind == Kind::Prose && body.starts_with('|') {
             return self.table.push(body.into());
         }
         self.end_table(width, rows);
-        self.fence = opening_fence(body);
-        if body.is_empty() {
-            self.owes_gap = self.has_begun;
-        } else if self.fence.is_none() {
-            self.emit(self.block(source.len() - body.len(), body, width.saturating_sub(2)), rows);
-        }
-    }
-
-    fn block(&self, indent: usize, body: &str, width: usize) -> Vec<Line> {
-        let margin = Line::default().padded(indent.min(width / 3));
-        let (word, rest) = body.split_once(' ').unwrap_or((body, ""));
-        let is_number = |digits: &str| (1..10).contains(&digits.len()) && digits.bytes().all(|it| it.is_ascii_digit());
-        if ['-', '*', '_']
-            .iter()
-            .any(|mark| body.matches(*mark).count() > 2 && body.trim_matches([*mark, ' ']).is_empty())
-        {
-            vec![line(DIM, &"─".repeat(width.min(40)))]
-        } else if word.len() <= 6 && word.bytes().all(|byte| byte == b'#') {
-            let style = if word.len() == 1 { self.style.bold().underline() } else { self.style.bold() };
-            inline::render(style, rest).wrapped(width, &margin, &margin)
-        } else if let Some(quoted) = body.strip_prefix('>') {
-            let bar = margin.and(DIM, "│ ");
-            inline::render(self.style.italic(), quoted.trim_start()).wrapped(width, &bar, &bar)
-        } else if matches!(word, "-" | "*" | "+") || word.strip_suffix(['.', ')']).is_some_and(is_number) {
-            let mark = margin.and(DIM, if word.len() == 1 { "-" } else { word }).and(PLAIN, " ");
-            inline::render(self.style, rest.trim_start()).wrapped(width, &mark, &Line::default().padded(mark.width()))
-        } else {
-            inline::render(self.style, body).wrapped(width, &margin, &margin)
+        let room = width.saturating_sub(2);
+        let [first, rest] = [first, rest].map(|margin| margin.clipped(room / 2));
+        match kind {
+            // Left for the terminal to wrap, so that it is copied as one line.
+            Kind::Code => self.emit(vec![first.then(&text)], rows),
+            _ if body.is_empty() => self.owes_gap = self.has_begun,
+            Kind::Fence if first == rest => {}
+            Kind::Rule => self.emit(vec![line(DIM, &"─".repeat(room.min(40)))], rows),
+            Kind::Prose | Kind::Fence => self.emit(text.wrapped(room, &first, &rest), rows),
         }
     }
 
     fn end_table(&mut self, width: usize, rows: &mut Vec<Line>) {
-        let table = table::render(self.style, &take(&mut self.table), width.saturating_sub(2));
-        self.emit(table, rows);
+        if !self.table.is_empty() {
+            let table = table::render(self.style, &take(&mut self.table), width.saturating_sub(2));
+            self.emit(table, rows);
+        }
     }
 
     fn emit(&mut self, block: Vec<Line>, rows: &mut Vec<Line>) {
@@ -119,10 +106,4 @@ impl Markdown {
             rows.push(mark.then(&row));
         }
     }
-}
-
-fn opening_fence(body: &str) -> Option<String> {
-    let mark = body.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
-    let (fence, language) = body.split_at(body.len() - body.trim_start_matches(mark).len());
-    (fence.len() >= 3 && !language.contains('`')).then(|| fence.into())
 }

@@ -1,38 +1,51 @@
 //! Tables, in columns where those fit and else as a list of fields.
 
-use anstyle::Style;
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use ratatui::style::Style;
 
-use super::inline;
-use crate::line::{DIM, Line, PLAIN, line};
+use super::inline::Inline;
+use crate::line::{DIM, Line, LineExt, PLAIN, line};
 
 const GAP: usize = 2;
 const NARROWEST_COLUMN: usize = 12;
 
 pub(super) fn render(style: Style, source: &[String], width: usize) -> Vec<Line> {
-    let is_rule = |row: &String| row.contains('-') && row.trim_matches(['|', '-', ':', ' ']).is_empty();
-    if !source.get(1).is_some_and(is_rule) {
-        return source.iter().flat_map(|row| inline::render(style, row).marked(width, PLAIN, "")).collect();
-    }
-    let head = cells(style.bold(), &source[0]);
-    let body: Vec<_> = source[2..].iter().map(|row| cells(style, row)).collect();
-    let rows = || std::iter::once(&head).chain(&body);
-    let widest = |column| rows().filter_map(|row| row.get(column)).map(Line::width).max().unwrap_or(0).min(width);
+    let table = cells(style, source).unwrap_or_default();
+    let Some((head, body)) = table.split_first() else {
+        return source.iter().flat_map(|row| line(style, row).marked(width, PLAIN, "")).collect();
+    };
+    let rows = || table.iter();
+    let widest =
+        |column: usize| rows().filter_map(|row| row.get(column)).map(Line::width).max().unwrap_or(0).min(width);
     let mut widths: Vec<_> = (0..rows().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
     while widths.iter().map(|width| width + GAP).sum::<usize>() > width + GAP {
         match widths.iter_mut().max() {
             Some(widest) if *widest > NARROWEST_COLUMN => *widest -= 1,
-            _ => return fields(&head, &body, width),
+            _ => return fields(head, body, width),
         }
     }
     let rule: Vec<_> = widths.iter().map(|width| line(DIM, &"─".repeat(*width))).collect();
-    [&head, &rule].into_iter().chain(&body).flat_map(|row| side_by_side(row, &widths)).collect()
+    [head, &rule].into_iter().chain(body).flat_map(|row| side_by_side(row, &widths)).collect()
 }
 
-fn cells(style: Style, row: &str) -> Vec<Line> {
-    let row = row.strip_prefix('|').unwrap_or(row);
-    let mut previous = ' ';
-    let is_border = |character| std::mem::replace(&mut previous, character) != '\\' && character == '|';
-    row.strip_suffix('|').unwrap_or(row).split(is_border).map(|cell| inline::render(style, cell.trim())).collect()
+/// None unless it is a table and nothing else, with no cell that the parser would drop.
+fn cells(style: Style, source: &[String]) -> Option<Vec<Vec<Line>>> {
+    let borders = |row: &String| row.trim_matches('|').matches('|').count().saturating_sub(row.matches("\\|").count());
+    let (text, mut table) = (source.join("\n"), Vec::new());
+    let mut inline = Inline::new(style, &text, 0);
+    for (event, range) in
+        Parser::new_ext(&text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).into_offset_iter()
+    {
+        match event {
+            Event::Start(Tag::Paragraph) => return None,
+            Event::Start(Tag::TableHead | Tag::TableRow) => table.push(Vec::new()),
+            Event::End(TagEnd::TableCell) => table.last_mut()?.push(std::mem::take(&mut inline.text)),
+            _ => {}
+        }
+        inline.take(&event, range);
+    }
+    let columns = table.first()?.len();
+    source.iter().all(|row| borders(row) < columns).then_some(table)
 }
 
 fn side_by_side(cells: &[Line], widths: &[usize]) -> Vec<Line> {

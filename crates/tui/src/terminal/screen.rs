@@ -1,99 +1,159 @@
-//! Turns frames into the least that a terminal needs to be sent. Every move is relative, so it is never asked anything.
+//! Draws frames into buffers, and sends the terminal what has changed.
+//!
+//! Ratatui's own viewports must know their place on the screen, and only asking the terminal would tell. That can
+//! stall, so the live region is reached by relative moves.
 
-use std::fmt::Write;
+use std::io;
+use std::mem::{replace, take};
+
+use crossterm::cursor::{Hide, MoveRight, MoveUp, Show};
+use crossterm::queue;
+use crossterm::style::Print;
+use crossterm::terminal::{
+    BeginSynchronizedUpdate, Clear, ClearType, DisableLineWrap, EnableLineWrap, EndSynchronizedUpdate,
+    EnterAlternateScreen, LeaveAlternateScreen,
+};
+use ratatui::backend::{Backend, CrosstermBackend};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::widgets::Widget;
 
 use crate::app::Frame;
-use crate::line::Line;
+use crate::line::{Line, LineExt};
 
-/// From the second column, since some terminals save the screen when it is erased from the top left corner.
-const ERASE_FROM_ROW: &str = "\x1b[C\x1b[J\r\x1b[2K";
+type Codes = Vec<u8>;
 
 pub struct Screen {
     has_colour: bool,
-    /// The live region as it stands: each row's codes and width.
-    rows: Vec<(String, usize)>,
+    columns: usize,
+    /// The live region as it stands, and the width of each of its rows.
+    live: Buffer,
+    widths: Vec<usize>,
     /// Within the live region.
     cursor: (usize, usize),
-    /// The terminal's columns, if they may have changed since the live region was drawn.
-    resized_to: Option<usize>,
-    is_on_alternate: bool,
+    /// Whether the columns may have changed since the live region was drawn.
+    is_resized: bool,
+    /// The alternate screen, while it is on show.
+    full: Option<Buffer>,
 }
 
 impl Screen {
-    pub fn new(has_colour: bool) -> Self {
-        Self { has_colour, rows: Vec::new(), cursor: (0, 0), resized_to: None, is_on_alternate: false }
+    pub fn new(has_colour: bool, columns: usize) -> Self {
+        let live = Buffer::default();
+        Self { has_colour, columns, live, widths: Vec::new(), cursor: (0, 0), is_resized: false, full: None }
     }
 
     pub fn resize(&mut self, columns: usize) {
-        self.resized_to = Some(columns.max(1));
+        (self.columns, self.is_resized) = (columns.max(1), true);
+        self.full.iter_mut().for_each(|full| *full = Buffer::default());
     }
 
-    pub fn paint(&mut self, frame: &Frame) -> String {
-        let mut codes = String::new();
-        let is_full = matches!(frame, Frame::Full(_));
-        if std::mem::replace(&mut self.is_on_alternate, is_full) != is_full {
-            codes += if is_full { "\x1b[?1049h" } else { "\x1b[?1049l" };
-        }
+    pub fn paint(&mut self, out: &mut Codes, frame: &Frame) -> io::Result<()> {
+        queue!(out, BeginSynchronizedUpdate, Hide)?;
         match frame {
-            Frame::Inline { finished, live, cursor } => self.paint_inline(&mut codes, finished, live, *cursor),
-            Frame::Full(rows) => {
-                for (index, row) in rows.iter().enumerate() {
-                    let _ = write!(codes, "\x1b[{}H\x1b[2K{}", index + 1, row.encode(self.has_colour));
+            Frame::Full(rows) => self.paint_full(out, rows)?,
+            Frame::Inline { finished, live, cursor } => {
+                if self.full.take().is_some() {
+                    queue!(out, LeaveAlternateScreen)?;
                 }
+                self.paint_finished(out, finished)?;
+                self.paint_live(out, live, *cursor)?;
             }
         }
-        // Shown at one go by the terminals that can.
-        format!("\x1b[?2026h\x1b[?25l{codes}\x1b[?2026l")
+        queue!(out, EndSynchronizedUpdate)
     }
 
     /// Takes the live region away, and leaves the cursor where it began.
-    pub fn clear(&mut self) -> String {
-        let codes = self.paint(&Frame::Inline { finished: Vec::new(), live: Vec::new(), cursor: Some((0, 0)) });
-        self.rows.clear();
-        codes
+    pub fn clear(&mut self, out: &mut Codes) -> io::Result<()> {
+        self.paint(out, &Frame::Inline { finished: Vec::new(), live: Vec::new(), cursor: Some((0, 0)) })?;
+        self.widths.clear();
+        Ok(())
     }
 
-    fn paint_inline(&mut self, codes: &mut String, finished: &[Line], live: &[Line], cursor: Option<(usize, usize)>) {
-        let mut rows: Vec<_> = live.iter().map(|row| (row.encode(self.has_colour), row.width())).collect();
-        rows.resize(rows.len().max(1), Default::default());
+    fn draw(&self, rows: &[Line]) -> Buffer {
+        let area = Rect::new(0, 0, cells(self.columns), cells(rows.len()));
+        let mut buffer = Buffer::empty(area);
+        rows.iter().zip(area.rows()).for_each(|(row, area)| row.render(area, &mut buffer));
+        buffer
+    }
+
+    fn paint_full(&mut self, out: &mut Codes, rows: &[Line]) -> io::Result<()> {
+        if self.full.is_none() {
+            queue!(out, EnterAlternateScreen)?;
+        }
+        let next = self.draw(rows);
+        let shown = match self.full.take().filter(|shown| shown.area == next.area) {
+            Some(shown) => shown,
+            None => queue!(out, Clear(ClearType::All)).map(|()| Buffer::empty(next.area))?,
+        };
+        CrosstermBackend::new(out).draw(shown.diff_iter(self.full.insert(next)))
+    }
+
+    /// These pass through no buffer, so that the terminal wraps a long row itself, and copies it as one.
+    fn paint_finished(&mut self, out: &mut Codes, rows: &[Line]) -> io::Result<()> {
         // Terminals wrap what they show anew when they narrow, which moves the top of the live region.
-        if let Some(columns) = self.resized_to.take() {
-            let above = self.rows.drain(..).take(self.cursor.0).map(|(_, width)| width.div_ceil(columns).max(1));
-            self.cursor.0 = above.sum::<usize>() + self.cursor.1 / columns;
+        if take(&mut self.is_resized) {
+            let above = self.widths.drain(..).take(self.cursor.0).map(|width| width.div_ceil(self.columns).max(1));
+            self.cursor.0 = above.sum::<usize>() + self.cursor.1 / self.columns;
         }
-        if !finished.is_empty() {
-            self.go_to_row(codes, 0);
-            codes.push_str(ERASE_FROM_ROW);
-            finished.iter().for_each(|row| _ = write!(codes, "{}\r\n", row.encode(self.has_colour)));
-            self.rows.clear();
+        if !rows.is_empty() {
+            self.go_to_row(out, 0)?;
+            erase_from_row(out)?;
+            self.widths.clear();
         }
-        // A row that this terminal draws wider than we reckon must not spill into the next.
-        codes.push_str("\x1b[?7l");
+        rows.iter().try_for_each(|row| queue!(out, Print(row.encode(self.has_colour)), Print("\r\n")))
+    }
+
+    fn paint_live(&mut self, out: &mut Codes, rows: &[Line], cursor: Option<(usize, usize)>) -> io::Result<()> {
+        let blank = [Line::default()];
+        let rows = if rows.is_empty() { &blank[..] } else { rows };
+        let next = self.draw(rows);
+        let shown = replace(&mut self.live, next);
+        let widths = replace(&mut self.widths, rows.iter().map(Line::width).collect());
+        let mut is_stale: Vec<_> = (0..rows.len()).map(|row| widths.get(row) != self.widths.get(row)).collect();
+        if shown.area.width == self.live.area.width {
+            shown.diff_iter(&self.live).for_each(|(_, row, _)| is_stale[usize::from(row)] = true);
+        }
+        // Terminals disagree on the width of some emoji, so a row is sent whole, and must not spill into the next.
+        queue!(out, DisableLineWrap)?;
         for (index, row) in rows.iter().enumerate() {
-            let is_new_end = index + 1 == rows.len() && rows.len() != self.rows.len();
-            if is_new_end || self.rows.get(index) != Some(row) {
-                self.go_to_row(codes, index);
-                codes.extend([if is_new_end { ERASE_FROM_ROW } else { "\x1b[2K" }, &row.0]);
+            let is_new_end = index + 1 == rows.len() && rows.len() != widths.len();
+            if is_new_end || is_stale[index] {
+                self.go_to_row(out, index)?;
+                if is_new_end {
+                    erase_from_row(out)?;
+                } else {
+                    queue!(out, Clear(ClearType::CurrentLine))?;
+                }
+                queue!(out, Print(row.encode(self.has_colour)))?;
             }
         }
-        codes.push_str("\x1b[?7h");
+        queue!(out, EnableLineWrap)?;
         let (row, column) = cursor.unwrap_or((rows.len() - 1, 0));
-        self.go_to_row(codes, row);
+        self.go_to_row(out, row)?;
         if column > 0 {
-            let _ = write!(codes, "\x1b[{column}C");
+            queue!(out, MoveRight(cells(column)))?;
         }
-        codes.push_str(if cursor.is_some() { "\x1b[?25h" } else { "" });
-        (self.rows, self.cursor) = (rows, (row, column));
+        self.cursor = (row, column);
+        cursor.map_or(Ok(()), |_| queue!(out, Show))
     }
 
-    fn go_to_row(&mut self, codes: &mut String, row: usize) {
-        codes.push('\r');
-        match self.cursor.0.checked_sub(row) {
-            Some(0) => {}
-            Some(up) => _ = write!(codes, "\x1b[{up}A"),
+    fn go_to_row(&mut self, out: &mut Codes, row: usize) -> io::Result<()> {
+        let (from, _) = replace(&mut self.cursor, (row, 0));
+        if row < from {
+            queue!(out, Print('\r'), MoveUp(cells(from - row)))
+        } else {
             // Only a line feed scrolls at the bottom.
-            None => codes.push_str(&"\n".repeat(row - self.cursor.0)),
+            queue!(out, Print('\r'), Print("\n".repeat(row - from)))
         }
-        self.cursor = (row, 0);
     }
+}
+
+/// From the second column, since some terminals save the screen when it is erased from the top left corner.
+fn erase_from_row(out: &mut Codes) -> io::Result<()> {
+    queue!(out, MoveRight(1), Clear(ClearType::FromCursorDown), Print('\r'), Clear(ClearType::CurrentLine))
+}
+
+fn cells(count: usize) -> u16 {
+    count.try_into().unwrap_or(u16::MAX)
 }

@@ -2,6 +2,8 @@
 
 mod composer;
 mod dialogs;
+mod keyboard;
+mod panic;
 mod text;
 mod transcript;
 
@@ -12,7 +14,6 @@ use serde_json::{Value, json};
 
 use crate::Launch;
 use crate::app::{App, Effect};
-use crate::key::Decoder;
 use crate::terminal::screen::Screen;
 
 const THREAD: &str = "01900000-0000-7000-8000-000000000001";
@@ -67,7 +68,7 @@ impl Desk {
         let app = App::new(launch, (columns, 20), Instant::now());
         let mut desk = Self {
             app,
-            screen: Screen::new(true),
+            screen: Screen::new(true, columns),
             terminal: avt::Terminal::with_scrollback(columns, 20, Some(1000)).unwrap(),
             codes: "".into(),
         };
@@ -87,10 +88,10 @@ impl Desk {
         desk
     }
 
-    /// Each string is one read.
-    fn keys(&mut self, reads: &[&str]) {
-        for bytes in reads {
-            Decoder::default().feed(bytes.as_bytes()).into_iter().for_each(|input| self.app.take(input));
+    /// A frame is drawn after each string.
+    fn keys(&mut self, bursts: &[&str]) {
+        for typed in bursts {
+            keyboard::events(typed).into_iter().for_each(|event| self.app.take(event));
             self.paint();
         }
     }
@@ -162,7 +163,9 @@ impl Desk {
     }
 
     fn paint(&mut self) {
-        let codes = self.screen.paint(&self.app.frame());
+        let mut codes = Vec::new();
+        self.screen.paint(&mut codes, &self.app.frame()).unwrap();
+        let codes = String::from_utf8(codes).unwrap();
         self.terminal.feed(codes.as_str());
         self.codes += &codes;
     }

@@ -1,8 +1,7 @@
 use insta::assert_snapshot;
 
 use super::*;
-use crate::key::{Input, Key};
-use crate::line::{Line, PLAIN};
+use crate::line::{Line, LineExt, PLAIN};
 use crate::markdown::Markdown;
 
 const SAMPLE: &str = "# Title\n\nSome **bold**, *slanted* and `coded *text*`, a [link](https://example.com), and \
@@ -31,21 +30,47 @@ fn markdown_is_the_same_however_it_is_cut() {
 }
 
 #[test]
-fn input_is_the_same_however_it_is_cut() {
-    let bytes = "ü\x1b[1;5D\x1b[200~a\r\nb\x1b[A\x1b[201~你\x1bOH".as_bytes();
-    let [u, word, ni, home] = [Key::Char('ü'), Key::Alt('b'), Key::Char('你'), Key::Home].map(Input::Key);
-    let expected = [u, word, Input::Paste("a\nb\x1b[A".into()), ni, home];
-    // Outside a paste, an escape that ends a read is the key itself.
-    for cut in (1..bytes.len()).filter(|cut| bytes[cut - 1] != 0x1b || (14..27).contains(cut)) {
-        let mut decoder = Decoder::default();
-        let inputs: Vec<_> = [&bytes[..cut], &bytes[cut..]].iter().flat_map(|part| decoder.feed(part)).collect();
-        assert_eq!(inputs, expected, "{cut}");
+fn markdown_loses_no_words() {
+    for (source, expected) in [
+        ("Vec<T> and a*b*c in ~/x~", "Vec<T> and a*b*c in ~/x~"),
+        ("<div>\nx\n</div>", "<div>\nx\n</div>"),
+        ("[1]: https://a.example", "[1]: https://a.example"),
+        ("<https://a.example> [b](b)", "https://a.example b"),
+        ("a `b\nc` d", "a `b\nc` d"),
+        ("a\n---\nb", "a\n────────────────────────────────────────\nb"),
+        ("9. a\n   ```\n   # b\n\n   | c\n   ```\n10. d\n    * e", "9. a\n   # b\n\n   | c\n10. d\n    - e"),
+        ("```\n\na\n\n\n- b\n```\n\n- c", "\na\n\n\n- b\n\n- c"),
+        ("> a\n>\n> - b\n\nc", "│ a\n│\n│ - b\n\nc"),
+        ("a\n\n    b\n    c\nd", "a\n\n    b\n    c\nd"),
+        ("| a |\n|---|\n| b | c |", "| a |\n|---|\n| b | c |"),
+    ] {
+        let shown = plain(&Markdown::render(PLAIN, source, 60));
+        let rows: Vec<_> =
+            shown.lines().map(|row| row.chars().skip(2).collect::<String>().trim_end().to_owned()).collect();
+        assert_eq!(rows.join("\n"), expected, "{source:?}");
+    }
+}
+
+#[test]
+fn no_marks_hide_a_word() {
+    let pieces: Vec<_> = "\n¦\n¦\n¦\n\n¦ ¦  ¦    ¦- ¦1. ¦> ¦# ¦*¦**¦_¦~~¦`¦\n```\n¦---¦===¦|¦\n|-|\n¦<b>¦<!--¦\\¦é¦你"
+        .split('¦')
+        .collect();
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..1500 {
+        let source: String =
+            (0..20).map(|_| if random.u8(..4) == 0 { "x" } else { pieces[random.usize(..pieces.len())] }).collect();
+        let shown = plain(&Markdown::render(PLAIN, &source, 200));
+        // The words after a fence name its language.
+        let is_shown = |row: &&str| !row.contains("```") && !row.contains("~~~");
+        let least = source.lines().filter(is_shown).map(|row| row.matches('x').count()).sum();
+        assert!((least..=source.matches('x').count()).contains(&shown.matches('x').count()), "{source:?}\n{shown}");
     }
 }
 
 #[test]
 fn no_text_key_or_size_panics_or_reaches_the_terminal_as_a_code() {
-    let pieces: Vec<_> = "*¦**¦_¦`¦```¦[¦](¦)¦|¦-¦ ¦\n¦\r¦\t¦\\¦#¦>¦@¦@@ -¦/¦$¦!¦+¦1.¦a¦你¦👩‍👧¦\u{301}¦\u{9b}¦\u{202e}¦\u{100000}¦\x07¦\x1b]2;¦\x1b[A¦\
+    let pieces: Vec<_> = "&#27;]¦&#7;¦<a¦~¦    ¦*¦**¦_¦`¦```¦[¦](¦)¦|¦-¦ ¦\n¦\r¦\t¦\\¦#¦>¦@¦@@ -¦/¦$¦!¦+¦1.¦a¦你¦👩‍👧¦\u{301}¦\u{9b}¦\u{202e}¦\u{100000}¦\x07¦\x1b]2;¦\x1b[A¦\
                           \x1b[B¦\x1b[D¦\x1b[200~¦\x1b[201~¦\x7f¦\x01¦\x03¦\x0b¦\x0f¦\x12¦\x15¦\x17¦\x19¦\x1f"
         .split('¦')
         .collect();

@@ -7,7 +7,7 @@ use client::words;
 use protocol::{CommandExecution, FileChange, ItemStatus, McpToolCall, PlanStep, StepStatus};
 
 use super::diff;
-use crate::line::{ACCENT, BAD, BOLD, DIM, GOOD, Line, NOTICE, PLAIN, count, line};
+use crate::line::{ACCENT, BAD, BOLD, DIM, GOOD, Line, LineExt, NOTICE, PLAIN, count, line};
 
 const SCRIPT_ROWS: usize = 6;
 const OUTPUT_LINES: usize = 5;
@@ -52,7 +52,7 @@ pub fn command(command: &CommandExecution, width: usize) -> Vec<Line> {
     rows
 }
 
-fn script(command: &CommandExecution, style: anstyle::Style, width: usize) -> Vec<Line> {
+fn script(command: &CommandExecution, style: ratatui::style::Style, width: usize) -> Vec<Line> {
     let mut rows =
         line(BOLD, words::script(&command.command, &command.command_actions).trim()).marked(width, style, "$ ");
     if rows.len() > SCRIPT_ROWS {

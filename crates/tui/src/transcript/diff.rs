@@ -4,7 +4,7 @@ use std::path::Path;
 
 use protocol::{ChangeKind, PathChange};
 
-use crate::line::{BAD, BOLD, DIM, GOOD, Line, PLAIN, count, line};
+use crate::line::{BAD, BOLD, DIM, GOOD, Line, LineExt, PLAIN, count, line};
 
 /// A heading, and at most `limit` lines of the change.
 pub fn change(change: &PathChange, workspace: &Path, is_done: bool, limit: usize, width: usize) -> Vec<Line> {

@@ -12,7 +12,7 @@ use client::words;
 use protocol::{AgentMessage, CommandExecution, Detail, FileChange, Item, Turn, TurnStatus};
 
 use crate::composer::sent_prompt;
-use crate::line::{BAD, BOLD, DIM, Line, NOTICE, PLAIN, line};
+use crate::line::{BAD, BOLD, DIM, Line, LineExt, NOTICE, PLAIN, line};
 use crate::markdown::Markdown;
 use crate::pager::Page;
 

@@ -21,13 +21,9 @@ fn the_model_and_the_permissions_change_for_this_thread_and_the_next() {
     let rig = rig();
     rig.model.play([say("the-answer"), patch(&["*** Add File: new", "+line"])]);
     let mut terminal = Terminal::open(&rig, &[]);
-    terminal
-        .keys("/model\r")
-        .shows("Which model?")
-        .keys("\r")
-        .shows("How hard")
-        .keys("\x1b[A\r")
-        .shows("gpt-5.5 (high) · ");
+    let listed = terminal.keys("/model\r").shows("Which model?").seen();
+    assert!(listed.contains("gpt-6") && !listed.contains("claude"), "{listed}");
+    terminal.keys("\r").shows("How hard").keys("\x1b[A\r").shows("gpt-5.5 (high) · ");
     terminal.keys("/model other\r").shows("other (high) · ").keys("/permissions\r\x1b[A\r").shows("· read-only");
     terminal.keys("go\r").ends_with("the-answer").keys("/new\ragain\r").shows("Make these changes?");
     for request in rig.requests() {

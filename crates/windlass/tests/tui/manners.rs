@@ -66,5 +66,15 @@ fn it_follows_the_width_and_sends_no_colour_or_foreign_code() {
     terminal.ends_with("the-answer").keys(&"abcdefghi ".repeat(6)).keys("end").shows("end");
     let seen = terminal.resize(40).shows("▌ abcdefghi abcdefghi abcdefghi end").seen();
     assert_eq!([seen.matches('▌').count(), seen.matches("the-answer").count()], [2, 1], "{seen}");
-    assert!(!terminal.codes.contains("\x1b]2") && !(31..38).any(|it| terminal.codes.contains(&format!("\x1b[{it}m"))));
+    assert!(!["\x1b]2", "\x1b[31m", "\x1b[38;"].iter().any(|code| terminal.codes.contains(code)));
+}
+
+#[test]
+fn keys_are_decoded_however_many_come_at_once() {
+    let rig = rig();
+    let mut terminal = Terminal::open(&rig, &[]);
+    terminal
+        .keys(&"x\x08".repeat(1000))
+        .keys("one 你好\x1b[1;5Dü\x1bOH>\x05\n\x1b[200~a\r\nb\x1b[201~\x1b[13;2ucd\x17\x1f!");
+    terminal.shows("▌ >one ü你好\n▌ a\n▌ b\n▌ cd!");
 }
