@@ -112,7 +112,7 @@ fn measure(
         readings.map_err(|error| failures.push(format!("{} failed ({error:#})", work.name))).ok()
     };
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-    for _ in 0..rounds {
+    for _ in 0..if work.repeats { rounds } else { 1 } {
         ours.extend(run(binary, false, 1));
         theirs.extend(peer.filter(|_| work.is_shared).and_then(|peer| run(peer, true, 1)));
     }

@@ -45,15 +45,21 @@ pub struct Work {
     pub is_shared: bool,
     /// Whether it has a size that can be made ten times larger.
     pub scales: bool,
+    /// Whether it is done in every round, or takes too long for that.
+    pub repeats: bool,
 }
 
 impl Work {
     const fn new(name: &'static str, run: fn(&Bench), figures: &'static [Figure]) -> Self {
-        Self { name, run, figures, is_shared: true, scales: true }
+        Self { name, run, figures, is_shared: true, scales: true, repeats: true }
     }
 
     const fn without_peer(self) -> Self {
         Self { is_shared: false, ..self }
+    }
+
+    const fn once(self) -> Self {
+        Self { repeats: false, ..self }
     }
 
     const fn of_one_size(self) -> Self {

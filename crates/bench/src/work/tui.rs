@@ -28,7 +28,8 @@ pub const TUI: Work = Work::new(
         Figure::new("key_in_flood", Milliseconds, "Key to screen during a flood").under(16.0),
     ],
 )
-.of_one_size();
+.of_one_size()
+.once();
 pub const TRANSCRIPT: Work = Work::new(
     "transcript",
     transcript,
@@ -37,7 +38,8 @@ pub const TRANSCRIPT: Work = Work::new(
         Figure::new("key", Milliseconds, "Key to screen").under(16.0),
         Figure::new("resident", Megabytes, "Memory"),
     ],
-);
+)
+.once();
 
 fn tui(bench: &Bench) {
     let flood = sh("touch flooding; while [ -e flooding ]; do seq 1000000; done").arg("yield_time_ms", LONG_YIELD);
