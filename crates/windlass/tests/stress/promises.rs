@@ -48,15 +48,15 @@ impl Aftermath<'_> {
         let Self { plan, run, .. } = self;
         assert!(!run.err.contains("panicked") && !run.out.contains("panicked"), "truth: a panic: {run}");
         let got = |signal| self.was_sent(signal);
+        let lacks_memory = plan.has(|fault| matches!(fault, Fault::Memory(Target::Agent, _)));
         let is_explained = match run.code {
             0 => true,
             1 => !plan.must_succeed() && run.err.contains("ERROR"),
             130 => got(Signal::INT),
             143 => got(Signal::TERM),
-            code if code == -Signal::ABORT.as_raw() => {
-                plan.has(|fault| matches!(fault, Fault::Memory(Target::Agent, _))) && run.err.contains("memory")
-            }
-            // The loader, before the agent's first instruction.
+            code if code == -Signal::ABORT.as_raw() => lacks_memory && run.err.contains("memory"),
+            // The kernel and the loader, before the agent's first instruction.
+            code if code == -Signal::SEGV.as_raw() => lacks_memory && run.err.is_empty() && self.journal().is_none(),
             127 => run.err.contains("error while loading shared libraries") && !plan.must_succeed(),
             code => Signal::from_named_raw(-code).is_some_and(got),
         };
