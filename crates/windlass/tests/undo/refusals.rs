@@ -52,9 +52,10 @@ fn a_moved_head_stops_it() {
 fn a_running_turn_stops_it() {
     let (rig, gate) = (rig(), Gate::default());
     let thread = work(&rig, "touch made");
-    let asked = rig.requests().len();
     let other = rig.begin([say("done").after(&gate)]);
-    until("the other turn has asked", || rig.requests().len() != asked);
+    until("the other turn has asked", || !rig.requests().is_empty());
+    // Its executor announces it beside the request, not before.
+    until("the other turn is known", || rig.run(&["undo", "--dry-run", &thread]).code == 1);
     assert_refused(&rig, &["undo", &thread], "a turn is running");
     assert_refused(&rig, &["undo"], "a turn is running");
     gate.open();
