@@ -21,8 +21,8 @@ pub use patch_program::run as apply_patch_program;
 use sandbox::own_program;
 pub use sandbox::{Abilities, COLUMNS, ROWS, Tier, ancestors};
 pub use variables::is_secret;
-pub use work::change::{Change, Comparison};
 pub use wire::*;
+pub use work::change::{Change, Comparison};
 
 /// The flag that would let commands write `path`, whose nearest existing ancestor, or itself, is `existing`.
 pub fn remedy_for_write(path: &Path, existing: &Path, workspace: &Path, is_read_only: bool) -> String {

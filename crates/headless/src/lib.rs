@@ -23,9 +23,9 @@ use std::time::Instant;
 use client::Client;
 use protocol::{ThreadStartParams, TurnStartParams};
 
-use console::Console;
 pub use batch::{Batch, Shard, batch};
 pub use client::{Which, thread_id};
+use console::Console;
 pub use error::Error;
 pub use output_file::OutputFile;
 pub use prompt::read_prompt;

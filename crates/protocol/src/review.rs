@@ -22,10 +22,20 @@ pub struct AutoReview {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum ReviewedAction {
-    Command { command: String, cwd: PathBuf, source: CommandSource },
-    ApplyPatch { cwd: PathBuf, files: Vec<PathBuf> },
+    Command {
+        command: String,
+        cwd: PathBuf,
+        source: CommandSource,
+    },
+    ApplyPatch {
+        cwd: PathBuf,
+        files: Vec<PathBuf>,
+    },
     #[serde(rename_all = "camelCase")]
-    McpToolCall { server: String, tool_name: String },
+    McpToolCall {
+        server: String,
+        tool_name: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]

@@ -81,7 +81,9 @@ impl Connection {
     /// An error refuses, as does any request whose answer is dropped.
     pub(crate) fn answer(&mut self, Response { id, outcome }: Response) {
         let answer = self.asked.iter_mut().find(|asked| asked.id == id).and_then(|asked| asked.answer.take());
-        if let (Some(answer), Outcome::Result(json)) = (answer, outcome) && let Ok(value) = json.read() {
+        if let (Some(answer), Outcome::Result(json)) = (answer, outcome)
+            && let Ok(value) = json.read()
+        {
             let _ = answer.send(value);
         }
     }

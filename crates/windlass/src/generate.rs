@@ -51,6 +51,10 @@ fn section(command: &clap::Command, text: &mut Vec<u8>) -> io::Result<()> {
     page.render_synopsis_section(&mut body)?;
     page.render_options_section(&mut body)?;
     let name = command.get_bin_name().unwrap_or(command.get_name()).to_uppercase();
-    write!(text, ".SH \"{name}\"\n{}", String::from_utf8_lossy(&body).replace(".SH DESCRIPTION\n", "").replace(".SH ", ".SS "))?;
+    write!(
+        text,
+        ".SH \"{name}\"\n{}",
+        String::from_utf8_lossy(&body).replace(".SH DESCRIPTION\n", "").replace(".SH ", ".SS ")
+    )?;
     command.get_subcommands().filter(|it| !it.is_hide_set()).try_for_each(|command| section(command, text))
 }

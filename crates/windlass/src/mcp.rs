@@ -119,7 +119,8 @@ impl Add {
 
 fn remove(sources: &Sources, name: &str) -> Result<String> {
     let was_ours = config::remove_table(sources, &[TABLE, name])?;
-    let advice = "another file, such as Codex's, a project's or a plugin's. Set `enabled = false` for it, or edit that file";
+    let advice =
+        "another file, such as Codex's, a project's or a plugin's. Set `enabled = false` for it, or edit that file";
     let remains = configured(sources).map(|servers| servers.iter().any(|server| server.name == name));
     match (was_ours, remains) {
         (true, Ok(true)) => Ok(format!("Removed the MCP server {name}, but it is also in {advice}.")),

@@ -78,7 +78,10 @@ impl Policy {
         // An agent on another machine leaves `~` to us.
         let expand = |path: &Path| path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| user_home.join(rest));
         let named = permissions.paths.iter_mut().map(|(path, _)| path);
-        named.chain(&mut permissions.writable_roots).chain(&mut permissions.unix_sockets).for_each(|it| *it = expand(it));
+        named
+            .chain(&mut permissions.writable_roots)
+            .chain(&mut permissions.unix_sockets)
+            .for_each(|it| *it = expand(it));
         let cwd = &expand(cwd);
 
         let mut links = Vec::new();

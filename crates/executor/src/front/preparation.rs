@@ -50,6 +50,10 @@ impl Prepared {
         for name in ["WINDLASS_THREAD_ID", "CODEX_THREAD_ID"] {
             unconfined.insert(name.into(), (&workspace.thread_id).into());
         }
+        if policy.tier != Tier::Namespaces && !policy.permissions.paths.is_empty() {
+            // A cache beside a protected test would count as a change to it.
+            unconfined.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
+        }
         let outcomes = offer_patch_program(front, &mut unconfined);
         let outcomes =
             outcomes.inspect_err(|error| warn("`apply_patch` is not on the PATH", error)).ok().map(Mutex::new);
@@ -110,10 +114,6 @@ fn confine(workspace: &Workspace, variables: &mut Variables) {
     }
     if policy.permissions.network == Network::Offline {
         set("CODEX_SANDBOX_NETWORK_DISABLED", "1".as_ref());
-    }
-    if policy.tier == Tier::Landlock && !policy.permissions.paths.is_empty() {
-        // A cache beside a protected test would count as a change to it.
-        set("PYTHONDONTWRITEBYTECODE", "1".as_ref());
     }
     let npmrc = policy.user_home.join(".npmrc");
     if let Some(settings) = without_tokens(&npmrc) {

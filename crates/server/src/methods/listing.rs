@@ -52,7 +52,8 @@ fn list(shelf: &Shelf, params: &ThreadListParams) -> Result<ThreadListResponse, 
     let (mut last, mut data, mut unreadable) = (None, Vec::new(), Vec::new());
     // Opening the journals is most of the work, so a long page shares that out.
     let described = threads.chunks(limit.saturating_add(1)).flat_map(|chunk| {
-        let read = |part: &[(String, Listed)]| part.iter().map(|(_, listed)| describe(listed.clone())).collect::<Vec<_>>();
+        let read =
+            |part: &[(String, Listed)]| part.iter().map(|(_, listed)| describe(listed.clone())).collect::<Vec<_>>();
         chunk.iter().map(|(place, _)| place.clone()).zip(in_parallel(chunk, read))
     });
     for (place, thread) in described {

@@ -18,7 +18,9 @@ fn bash_completes_a_subcommands_flags_and_their_values() {
 #[test]
 fn the_manual_has_nested_subcommands_and_no_refused_flag() {
     let page = rig().run(&["generate", "man"]).exits(0).out;
-    assert!(page.contains(".TH windlass 1") && page.contains(".SH \"WINDLASS THREADS RM\"") && page.contains(r"\-\-shard"));
+    assert!(
+        page.contains(".TH windlass 1") && page.contains(".SH \"WINDLASS THREADS RM\"") && page.contains(r"\-\-shard")
+    );
     assert!(!page.contains(r"\-\-cloud"));
 }
 

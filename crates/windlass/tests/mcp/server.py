@@ -19,7 +19,7 @@ parser.add_argument("--child", help="a command to leave running in a session of 
 options = parser.parse_args()
 
 HINTS = {"write": {}, "append": {"destructiveHint": False, "openWorldHint": False}}
-NAMES = "echo env crash hang ignore fail reject ask flood grow write append".split()
+NAMES = ["echo", "env", "crash", "hang", "ignore", "fail", "reject", "ask", "flood", "grow", "write", "append"]
 FORM = {"type": "object", "title": "Login", "properties": {"word": {"type": "string"}}}
 
 
