@@ -55,9 +55,13 @@ pub async fn batch(batch: Batch, connect: impl Fn() -> Client) -> Result<ExitCod
     let specs = tasks::read(&batch.tasks, batch.shard)?;
     let folder = Folder::create(&batch.output)?;
     let mut report = Report::new(specs.len());
-    let pending = batch.prepare(&specs, &folder, &mut report).await?;
-
     let mut signals = Signals::catch(None).map_err(Error::Start)?;
+    let pending = tokio::select! {
+        pending = batch.prepare(&specs, &folder, &mut report) => pending?,
+        // Dropping the work kills the git that it waits for.
+        _ = signals.next() => return Ok(signals.cause().exit_code().into()),
+    };
+
     let mut console = Console::open(io::stdout(), io::stderr()).map_err(Error::Start)?;
     let mut progress = Progress::new(specs.len());
     let (mut pending, mut running, mut halt) = (pending.iter(), FuturesUnordered::new(), None);
