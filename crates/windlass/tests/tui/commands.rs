@@ -9,7 +9,7 @@ use crate::{assert_has, rig};
 fn a_change_is_shown_and_undone() {
     let rig = rig();
     rig.model.play([sh("echo by-command > made"), say("the-answer")]);
-    let mut terminal = Terminal::open(&rig, &["go"]);
+    let mut terminal = Terminal::start(&rig, &["go"]);
     terminal.ends_with("the-answer").keys("/diff\r").shows("1 + by-command").keys("/undo\r").shows("remove  made");
     assert!(rig.path("made").exists());
     terminal.answer("y").shows("Reverted 1 file");
@@ -37,7 +37,7 @@ fn background_processes_are_listed_and_stopped() {
     let rig = rig();
     let server = || sh(rig.sleep()).arg("yield_time_ms", 1);
     rig.model.play([server(), say("one"), server(), say("two")]);
-    let mut terminal = Terminal::open(&rig, &["go"]);
+    let mut terminal = Terminal::start(&rig, &["go"]);
     terminal.ends_with("still running").shows("1 running");
     until("it runs", || !rig.sleepers().is_empty());
     terminal.keys("/ps\r").shows("Stop a process?").keys("\x1b[B\r").shows("• Stopped.");

@@ -32,7 +32,7 @@ fn a_signal_restores_the_terminal_and_ends_commands() {
     for (signal, code) in [(Signal::TERM, 143), (Signal::HUP, 129)] {
         let rig = rig();
         rig.model.play([sh(rig.sleep()).arg("yield_time_ms", 30_000)]);
-        let mut terminal = Terminal::open(&rig, &["go"]);
+        let mut terminal = Terminal::start(&rig, &["go"]);
         until("the command runs", || !rig.sleepers().is_empty());
         terminal.shows("$ sleep").keys("\x0f").shows("q closes").agent.signal(signal);
         terminal.exits(code);
@@ -62,7 +62,7 @@ fn the_editor_gets_the_draft_and_the_terminal() {
 fn it_follows_the_width_and_sends_no_colour_or_foreign_code() {
     let rig = rig().env("NO_COLOR", "1");
     rig.model.play([sh(r"printf '\033]2;title\007\033[31mred'"), say("\x1b]2;title\x07`the-answer`")]);
-    let mut terminal = Terminal::open(&rig, &["go"]);
+    let mut terminal = Terminal::start(&rig, &["go"]);
     terminal.ends_with("the-answer").keys(&"abcdefghi ".repeat(6)).keys("end").shows("end");
     let seen = terminal.resize(40).shows("▌ abcdefghi abcdefghi abcdefghi end").seen();
     assert_eq!([seen.matches('▌').count(), seen.matches("the-answer").count()], [2, 1], "{seen}");

@@ -9,7 +9,7 @@ use crate::{assert_has, rig, unknown_folder};
 fn a_prompt_on_the_command_line_is_answered_and_the_thread_goes_on_later() {
     let rig = rig();
     rig.model.play([sh("echo $((6*7))x"), stream(["a **bo", "ld** answer"])]);
-    let mut terminal = Terminal::open(&rig, &["größe 你好"]);
+    let mut terminal = Terminal::start(&rig, &["größe 你好"]);
     terminal.shows("│ 42x").ends_with("• a bold answer").keys("\x04");
     let left = terminal.exits(0);
     assert!(!left.contains('▌'), "{left}");
@@ -34,7 +34,7 @@ fn a_thread_of_exec_is_picked_or_is_the_last() {
     rig.turn([say("the-old-answer")]).exits(0);
     Terminal::start(&rig, &["resume"]).shows("Resume which thread?").keys("\r").shows("the-old-answer");
     rig.model.play([say("the-new-answer")]);
-    Terminal::open(&rig, &["fork", "--last", "more"]).shows("the-new-answer");
+    Terminal::start(&rig, &["fork", "--last", "more"]).shows("the-new-answer");
     assert_has(rig.model.latest().text(), "the-old-answer");
     assert_has(&Terminal::start(&rig, &["resume", "nothing"]).exits(1), "thread not found: nothing");
 }
@@ -43,7 +43,7 @@ fn a_thread_of_exec_is_picked_or_is_the_last() {
 fn typing_steers_and_escape_interrupts() {
     let (rig, gate) = (rig(), Gate::default());
     rig.model.play([say("first").after(&gate), sh(rig.sleep()).arg("yield_time_ms", 30_000), say("the-answer")]);
-    let mut terminal = Terminal::open(&rig, &["go"]);
+    let mut terminal = Terminal::start(&rig, &["go"]);
     until("the model is asked", || !rig.requests().is_empty());
     terminal.keys("the-steering\r").shows("› the-steering");
     gate.open();
@@ -60,7 +60,7 @@ fn approvals_decide_what_happens() {
         sh(format!("touch ~/{name}")).arg("sandbox_permissions", "require_escalated").arg("justification", "why")
     };
     rig.model.play([asking("yes"), asking("no"), patch(&["*** Add File: new", "+the-line"]), say("the-answer")]);
-    let mut terminal = Terminal::open(&rig, &["-s", "read-only", "go"]);
+    let mut terminal = Terminal::start(&rig, &["-s", "read-only", "go"]);
     terminal.shows("  $ touch ~/yes").answer("y").shows("  $ touch ~/no").answer("n");
     terminal.shows("Make these changes?").shows("+ the-line").answer("y").shows("the-answer");
     assert!(rig.home.join("yes").exists() && !rig.home.join("no").exists() && rig.path("new").exists());
@@ -102,7 +102,7 @@ fn an_mcp_tool_is_approved_and_its_form_filled_in() {
     let table = format!("command = 'python3'\nargs = [{server:?}]\nenv.LOG = {:?}", rig.root.join("log"));
     rig.configure(&format!("[mcp_servers.demo]\n{table}\ndefault_tools_approval_mode = 'prompt'"));
     rig.model.play([call("mcp__demo__ask", r#"{"repeat": true}"#), say("the-answer")]);
-    let mut terminal = Terminal::open(&rig, &["go"]);
+    let mut terminal = Terminal::start(&rig, &["go"]);
     terminal.shows("Use this tool of demo?").shows(r#""repeat": true"#).answer("a").shows("Which word?").answer("y");
     terminal.keys("the-word\r").ends_with("the-answer").shows("• demo.ask").keys("/mcp\r").shows("echo, ");
     assert_has(&rig.results()[0], "the-word");

@@ -26,7 +26,7 @@ impl Terminal {
         Self::run(rig, &[&[rig.binary.to_str().unwrap()], args].concat())
     }
 
-    /// Also waits until its thread has opened.
+    /// Also waits until its thread has opened. Not for a prompt, whose first frame can be a question with no status line.
     pub fn open(rig: &Rig, args: &[&str]) -> Self {
         let mut terminal = Self::start(rig, args);
         terminal.shows("gpt-5.5 · ");
