@@ -7,10 +7,11 @@ use std::os::fd::{AsFd, OwnedFd};
 
 use anyhow::{Context as _, Result};
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{DumpableBehavior, Pid, Signal, getpid, kill_process, set_child_subreaper};
+use rustix::process::{DumpableBehavior, Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::confine::{landlock, namespace, privileges};
+use crate::tree::Brood;
 use crate::{Abilities, Channel, Hooks, Overlay, Report, Setup, Tier, shepherd, sys, tree};
 
 /// What init and everything below it know.
@@ -75,12 +76,11 @@ fn close_standard_streams() -> io::Result<()> {
 
 /// Returns once the link is closed and no child is left. Shepherds end their trees when their own channels close.
 fn serve(link: &Channel, context: &Context) -> io::Result<()> {
-    set_child_subreaper(Some(getpid()))?;
-    let changes = sys::watch_children()?;
+    let brood = Brood::adopt()?;
     let mut shepherds = HashSet::new();
     let mut is_linked = true;
     loop {
-        let mut watched = [PollFd::new(&changes, PollFlags::IN), PollFd::new(link, PollFlags::IN)];
+        let mut watched = [PollFd::new(&brood, PollFlags::IN), PollFd::new(link, PollFlags::IN)];
         rustix::io::retry_on_intr(|| poll(&mut watched[..1 + usize::from(is_linked)], None))?;
         if !watched[1].revents().is_empty() {
             match link.receive() {
@@ -89,7 +89,7 @@ fn serve(link: &Channel, context: &Context) -> io::Result<()> {
             }
         }
         let mut has_strays = false;
-        let has_children = tree::reap(&changes, |pid, status| {
+        let has_children = brood.reap(|pid, status| {
             if status.stopped() {
                 let _ = kill_process(pid, Signal::KILL);
             } else {
@@ -97,7 +97,7 @@ fn serve(link: &Channel, context: &Context) -> io::Result<()> {
             }
         });
         if has_strays {
-            tree::signal(tree::children(getpid()).into_iter().filter(|pid| !shepherds.contains(pid)), Signal::KILL);
+            tree::signal(brood.children().into_iter().filter(|pid| !shepherds.contains(pid)), Signal::KILL);
         }
         if !is_linked && !has_children {
             return Ok(());

@@ -3,15 +3,16 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, getpid, set_child_subreaper, set_parent_process_death_signal, setsid};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, set_parent_process_death_signal, setsid};
 
-use crate::{sys, tree};
+use crate::sys;
+use crate::tree::{self, Brood};
 
 /// From the end of its input to SIGTERM, and from there to SIGKILL.
 const EXIT_GRACE: Duration = Duration::from_millis(150);
@@ -29,8 +30,7 @@ pub fn own_program() -> Command {
 pub fn keep(program: &OsString, arguments: &[OsString]) -> io::Result<u8> {
     // What kills the caller's process group must leave us to clean up.
     setsid()?;
-    set_child_subreaper(Some(getpid()))?;
-    let changes = sys::watch_children()?;
+    let brood = Brood::adopt()?;
     let leader = sys::fork(0, &[], || {
         let _ = set_parent_process_death_signal(Some(Signal::KILL));
         sys::reset_signals();
@@ -41,35 +41,35 @@ pub fn keep(program: &OsString, arguments: &[OsString]) -> io::Result<u8> {
     // The caller must see it when the program closes its output.
     let _ = File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
 
-    let code = await_exit(leader, &changes, None).or_else(|| await_exit(leader, &changes, Some(EXIT_GRACE)));
+    let code = await_exit(leader, &brood, None).or_else(|| await_exit(leader, &brood, Some(EXIT_GRACE)));
     let code = code.or_else(|| {
-        tree::signal(tree::descendants(getpid()), Signal::TERM);
-        await_exit(leader, &changes, Some(TERM_GRACE))
+        tree::signal(brood.descendants(), Signal::TERM);
+        await_exit(leader, &brood, Some(TERM_GRACE))
     });
-    tree::kill_children(&[]);
+    brood.kill();
     Ok(code.unwrap_or(128 + libc::SIGKILL) as u8)
 }
 
 /// Gives up after `patience`, or without one, when the caller has gone.
-fn await_exit(leader: Pid, changes: &OwnedFd, patience: Option<Duration>) -> Option<i32> {
+fn await_exit(leader: Pid, brood: &Brood, patience: Option<Duration>) -> Option<i32> {
     let (began, stdin, stderr) = (Instant::now(), io::stdin(), io::stderr());
     loop {
         let mut code = None;
-        tree::reap(changes, |pid, status| code = code.or(tree::exit_code(status).filter(|_| pid == leader)));
+        brood.reap(|pid, status| code = code.or(tree::exit_code(status).filter(|_| pid == leader)));
         if code.is_some() {
             return code;
         }
         // Asking for no event reads nothing, and still reports a pipe whose other end is closed.
         let nothing = PollFlags::empty();
         let mut watched =
-            [PollFd::new(changes, PollFlags::IN), PollFd::new(&stdin, nothing), PollFd::new(&stderr, nothing)];
-        let _ = match patience {
+            [PollFd::new(brood, PollFlags::IN), PollFd::new(&stdin, nothing), PollFd::new(&stderr, nothing)];
+        let heard = match patience {
             Some(patience) => {
                 poll(&mut watched[..1], Some(&Timespec::try_from(patience.checked_sub(began.elapsed())?).ok()?))
             }
             None => poll(&mut watched, None),
         };
-        if watched[1..].iter().any(|pipe| !pipe.revents().is_empty()) {
+        if heard == Err(Errno::INVAL) || watched[1..].iter().any(|pipe| !pipe.revents().is_empty()) {
             return None;
         }
     }

@@ -38,10 +38,10 @@ pub struct Sandbox {
 impl Sandbox {
     /// Proves a tier by running `proof` in it, and returns that job's output. The process must have one thread.
     pub fn start(setup: &Setup, hooks: Hooks, proof: &Job) -> Result<(Self, Vec<u8>)> {
-        let abilities = Abilities::probe(Tier::Namespaces);
         let attempt = |tier| {
+            let abilities = Abilities::probe(tier);
             let prove = |broker| {
-                let abilities = Abilities { tier, broker, ..abilities };
+                let abilities = Abilities { broker, ..abilities };
                 Self::prove(Context { setup: setup.clone(), hooks, abilities }, proof)
             };
             prove(abilities.broker).or_else(|error| match error.to_string().contains(LISTENER_TAKEN) {

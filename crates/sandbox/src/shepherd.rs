@@ -8,13 +8,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, getpid, kill_process_group, set_child_subreaper, setsid};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, kill_process_group, setsid};
 
 use crate::broker::Broker;
 use crate::command::{self, Progress};
 use crate::confine::mounts;
 use crate::init::{Context, fail};
 use crate::stdio::Streams;
+use crate::tree::Brood;
 use crate::{Channel, Job, Order, Program, Report, Tier, prompt, sys, tree};
 
 /// Between SIGTERM and SIGKILL.
@@ -27,7 +29,7 @@ const SLOWEST_LOOK: Duration = Duration::from_millis(50);
 
 struct Shepherd<'a> {
     channel: &'a Channel,
-    changes: OwnedFd,
+    brood: Brood,
     leader: Pid,
     output: OwnedFd,
     terminal: Option<OwnedFd>,
@@ -63,9 +65,8 @@ impl<'a> Shepherd<'a> {
         file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
         let job: Job = postcard::from_bytes(&bytes)?;
         let init = rustix::process::getppid().context("init has gone")?;
-        set_child_subreaper(Some(getpid()))?;
         setsid()?;
-        let changes = sys::watch_children()?;
+        let brood = Brood::adopt()?;
         if context.abilities.tier == Tier::Namespaces {
             mounts::apply(&job.rules)?;
         }
@@ -97,7 +98,7 @@ impl<'a> Shepherd<'a> {
         let passed: Vec<_> = [streams.outer.as_fd()].into_iter().chain(proxy.as_ref().map(AsFd::as_fd)).collect();
         channel.send(&Report::Started, &passed)?;
         let (output, terminal) = (streams.outer, is_terminal.then_some(streams.inner));
-        Ok(Self { channel, changes, leader, output, terminal, broker, grace, phase: Phase::Tending })
+        Ok(Self { channel, brood, leader, output, terminal, broker, grace, phase: Phase::Tending })
     }
 
     fn tend(mut self) {
@@ -108,7 +109,7 @@ impl<'a> Shepherd<'a> {
             } else if !broker_events.is_empty() {
                 self.broker = None;
             }
-            let has_children = tree::reap(&self.changes, |pid, status| {
+            let has_children = self.brood.reap(|pid, status| {
                 if let Some(code) = tree::exit_code(status).filter(|_| pid == self.leader) {
                     self.report(&Report::Exited(code));
                 }
@@ -130,9 +131,13 @@ impl<'a> Shepherd<'a> {
             }
             Phase::Released { has_output } => (has_output.then(|| self.output.as_fd()), None),
         };
-        let wanted = [Some(self.changes.as_fd()), input, self.broker.as_ref().map(AsFd::as_fd)];
+        let wanted = [Some(self.brood.as_fd()), input, self.broker.as_ref().map(AsFd::as_fd)];
         let mut watched: Vec<_> = wanted.iter().flatten().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
-        let _ = poll(&mut watched, timeout.and_then(|timeout| Timespec::try_from(timeout).ok()).as_ref());
+        let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+        // Under a limit of fewer descriptors than these we would hear nothing any more.
+        if poll(&mut watched, timeout.as_ref()) == Err(Errno::INVAL) {
+            self.brood.kill();
+        }
         let mut results = watched.iter().map(PollFd::revents);
         let [_, input, broker] = wanted.map(|fd| fd.and_then(|_| results.next()).unwrap_or(PollFlags::empty()));
         (!input.is_empty(), broker)
@@ -150,7 +155,7 @@ impl<'a> Shepherd<'a> {
             },
             // The children of those killed fall to us, and are killed in the next round.
             Phase::Ending { kill_at } if Instant::now() >= kill_at => {
-                tree::signal(tree::children(getpid()), Signal::KILL);
+                tree::signal(self.brood.children(), Signal::KILL);
                 Phase::Ending { kill_at: Instant::now() + SLOWEST_LOOK / 10 }
             }
             Phase::Released { .. } if has_input => {
@@ -179,7 +184,7 @@ impl<'a> Shepherd<'a> {
             _ => {
                 // An interactive shell ignores SIGTERM, but leaves when its terminal hangs up.
                 let hang_up = self.terminal.as_ref().map(|_| Signal::HUP);
-                let family = tree::descendants(getpid());
+                let family = self.brood.descendants();
                 for signal in [Some(Signal::TERM), hang_up, Some(Signal::CONT)].into_iter().flatten() {
                     tree::signal(family.iter().copied(), signal);
                 }

@@ -41,7 +41,8 @@ impl Abilities {
         let landlock = if version < 2 { 0 } else { version };
         let can_borrow = pidfd_open(getpid(), PidfdFlags::empty())
             .and_then(|own| pidfd_getfd(&own, rustix::stdio::raw_stdin(), PidfdGetfdFlags::empty()));
-        Self { tier, landlock, broker: can_borrow.is_ok() && broker::can_list_sockets() }
+        let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
+        Self { tier, landlock, broker: can_borrow.is_ok() && yama_allows(&scope, tier) && broker::can_list_sockets() }
     }
 
     /// Whether commands can reach a proxy, and servers that other commands started.
@@ -56,5 +57,15 @@ impl Abilities {
 
     pub fn has_unix_sockets(self) -> bool {
         self.tier == Tier::Unconfined || self.broker || self.landlock_sees_sockets()
+    }
+}
+
+/// Whether a shepherd may borrow its command's sockets. Borrowing one's own, as the probe does, is always allowed.
+fn yama_allows(scope: &str, tier: Tier) -> bool {
+    match scope.trim() {
+        // It takes a capability, which a shepherd has in its own user namespace.
+        "2" => tier == Tier::Namespaces,
+        "3" => false,
+        _ => true,
     }
 }

@@ -1,12 +1,16 @@
 //! Finding, signalling and reaping descendants.
 
-use std::fs;
-use std::os::fd::OwnedFd;
+use std::fs::{self, File};
+use std::io::{self, Seek};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, getpid, kill_process, wait, waitpid};
+use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, getpid, kill_process, set_child_subreaper, wait, waitpid};
 
+use crate::sys;
+
+const OWN_LIST: &str = "/proc/thread-self/children";
 /// Children of every kind, whatever signal they were created to send.
 const ALL: WaitOptions = WaitOptions::from_bits_retain(libc::__WALL as _);
 
@@ -33,10 +37,23 @@ pub(crate) fn entries(folder: String) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
+fn has_lists() -> bool {
+    fs::exists(OWN_LIST).unwrap_or(false)
+}
+
+fn pids(list: &str) -> Vec<Pid> {
+    list.split_whitespace().filter_map(pid).collect()
+}
+
 pub(crate) fn children(parent: Pid) -> Vec<Pid> {
-    if fs::exists("/proc/thread-self/children").unwrap_or(false) {
-        let lists = entries(format!("/proc/{parent}/task")).flat_map(|task| fs::read_to_string(task.join("children")));
-        return lists.flat_map(|list| list.split_whitespace().filter_map(pid).collect::<Vec<_>>()).collect();
+    if has_lists() {
+        // One descriptor at a time.
+        let tasks: Vec<_> = entries(format!("/proc/{parent}/task")).collect();
+        return tasks
+            .iter()
+            .flat_map(|task| fs::read_to_string(task.join("children")))
+            .flat_map(|it| pids(&it))
+            .collect();
     }
     // This kernel was built without those lists.
     let is_child = |folder: &PathBuf| stat(folder).is_some_and(|stat| stat.parent == Some(parent));
@@ -44,7 +61,10 @@ pub(crate) fn children(parent: Pid) -> Vec<Pid> {
 }
 
 pub(crate) fn descendants(root: Pid) -> Vec<Pid> {
-    let mut found = children(root);
+    with_descendants(children(root))
+}
+
+fn with_descendants(mut found: Vec<Pid>) -> Vec<Pid> {
     let mut visited = 0;
     while let Some(&next) = found.get(visited) {
         found.extend(children(next));
@@ -65,15 +85,50 @@ pub(crate) fn signal(processes: impl IntoIterator<Item = Pid>, signal: Signal) {
     }
 }
 
-/// Passes on each child that has exited or stopped, and returns whether any child is left.
-pub(crate) fn reap(changes: &OwnedFd, mut changed: impl FnMut(Pid, WaitStatus)) -> bool {
-    let _ = rustix::io::read(changes, &mut [0; 1024]);
-    loop {
-        match wait(WaitOptions::NOHANG | WaitOptions::UNTRACED | ALL) {
-            Ok(Some((pid, status))) => changed(pid, status),
-            Ok(None) => return true,
-            Err(_) => return false,
+/// All that a supervisor of one thread has started or adopted. It is readable once one of them has changed state.
+pub(crate) struct Brood {
+    changes: OwnedFd,
+    /// Opened beforehand, so that they can be ended even when no descriptor is left.
+    list: Option<File>,
+}
+
+impl Brood {
+    /// From now on orphans fall to this process, and it takes no signal.
+    pub(crate) fn adopt() -> io::Result<Self> {
+        set_child_subreaper(Some(getpid()))?;
+        let list = has_lists().then(|| File::open(OWN_LIST)).transpose()?;
+        Ok(Self { changes: sys::watch_children()?, list })
+    }
+
+    pub(crate) fn children(&self) -> Vec<Pid> {
+        let Some(mut list) = self.list.as_ref() else { return children(getpid()) };
+        pids(&list.rewind().and_then(|()| io::read_to_string(list)).unwrap_or_default())
+    }
+
+    pub(crate) fn descendants(&self) -> Vec<Pid> {
+        with_descendants(self.children())
+    }
+
+    /// Passes on each child that has exited or stopped, and returns whether any child is left.
+    pub(crate) fn reap(&self, mut changed: impl FnMut(Pid, WaitStatus)) -> bool {
+        let _ = rustix::io::read(&self.changes, &mut [0; 1024]);
+        loop {
+            match wait(WaitOptions::NOHANG | WaitOptions::UNTRACED | ALL) {
+                Ok(Some((pid, status))) => changed(pid, status),
+                Ok(None) => return true,
+                Err(_) => return false,
+            }
         }
+    }
+
+    pub(crate) fn kill(&self) {
+        kill_until_none(|| self.children());
+    }
+}
+
+impl AsFd for Brood {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.changes.as_fd()
     }
 }
 
@@ -84,9 +139,13 @@ pub(crate) fn exit_code(status: WaitStatus) -> Option<i32> {
 
 /// Kills all that this subreaper has started or adopted, but for `spared` and their descendants.
 pub fn kill_children(spared: &[Pid]) {
+    kill_until_none(|| children(getpid()).into_iter().filter(|pid| !spared.contains(pid)).collect());
+}
+
+/// The children of those killed fall to us, and are killed in the next round.
+fn kill_until_none(doomed: impl Fn() -> Vec<Pid>) {
     loop {
-        let doomed = children(getpid()).into_iter().filter(|pid| !spared.contains(pid));
-        let killed: Vec<_> = doomed.filter(|pid| kill_process(*pid, Signal::KILL).is_ok()).collect();
+        let killed: Vec<_> = doomed().into_iter().filter(|pid| kill_process(*pid, Signal::KILL).is_ok()).collect();
         if killed.into_iter().filter(|pid| waitpid(Some(*pid), ALL).is_ok()).count() == 0 {
             return;
         }

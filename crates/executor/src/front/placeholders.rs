@@ -71,8 +71,8 @@ fn create(path: &Path) -> io::Result<()> {
 fn remove_keeper(folder: &File) -> io::Result<()> {
     let file =
         File::from(openat(folder, KEEPER, OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?);
-    // On a full disk it has stayed empty.
-    if [KEEPER_TEXT, ""].contains(&io::read_to_string(file.take(1 << 10))?.as_str()) {
+    // A full disk or a limit on file size may have cut it short.
+    if KEEPER_TEXT.starts_with(&io::read_to_string(file.take(1 << 10))?) {
         unlinkat(folder, KEEPER, AtFlags::empty())?;
     }
     Ok(())

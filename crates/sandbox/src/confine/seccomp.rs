@@ -47,7 +47,9 @@ const FORBIDDEN: [c_long; 18] = [
 const TRACING: [c_long; 4] =
     [libc::SYS_ptrace, libc::SYS_process_vm_readv, libc::SYS_process_vm_writev, libc::SYS_pidfd_getfd];
 /// Without a namespace these would reach the queues, semaphores and memory of the host's programs.
-const SYSTEM_V: [c_long; 11] = [
+const HOSTS_IPC: [c_long; 13] = [
+    libc::SYS_mq_open,
+    libc::SYS_mq_unlink,
     libc::SYS_shmget,
     libc::SYS_shmat,
     libc::SYS_shmctl,
@@ -107,7 +109,9 @@ fn assemble(context: &Context) -> Block {
         filter.push(when_any(&[libc::SYS_connect], verdict(libc::SECCOMP_RET_USER_NOTIF)));
     }
     if abilities.tier == Tier::Landlock {
-        filter.push(when_any(&SYSTEM_V, refuse()));
+        filter.push(when_any(&HOSTS_IPC, refuse()));
+        // Landlock does not keep a command from starving the user's other programs, or its own supervisor.
+        filter.push(when_any(&[libc::SYS_prlimit64], [argument(0), when_any(&[0], allow()), refuse()].concat()));
     }
     if abilities.tier == Tier::Landlock && !context.setup.host_network {
         // This flag connects without `connect`.

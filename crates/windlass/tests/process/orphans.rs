@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use testkit::{Agent, Gate, Host, Signal, until};
+use testkit::{Agent, Gate, Host, Signal, family, until};
 
 use super::*;
 
@@ -49,6 +49,24 @@ fn nothing_outlives_the_agent_on_a_host_without_namespaces() {
         for signal in [None, Some(Signal::KILL)] {
             assert_nothing_outlives(&rig().on(host).unprivileged(), mode, signal);
         }
+    }
+}
+
+#[test]
+fn supervisors_that_are_left_no_descriptor_still_end_everything() {
+    for limit in [0, 3] {
+        let (rig, gate) = (rig().on(Host::Docker), Gate::default());
+        let daemon = sh(format!("setsid sh -c '{0} & {0}' >/dev/null 2>&1 &", rig.sleep()));
+        let agent = begin(&rig, &["--sandbox", "workspace-write"], [daemon, say("done").after(&gate)]);
+        rig.model.request(1);
+        until("both run", || rig.sleepers().len() == 2);
+        let is_supervisor = |pid: &u32| fs::read(format!("/proc/{pid}/comm")).is_ok_and(|it| it == b"windlass\n");
+        for pid in family(agent.pid()).into_iter().skip(1).filter(is_supervisor) {
+            rig.shell(&format!("prlimit --pid {pid} --nofile={limit}"));
+        }
+        agent.signal(Signal::KILL);
+        gate.open();
+        until(&format!("none is left under a limit of {limit}"), || rig.sleepers().is_empty());
     }
 }
 

@@ -48,6 +48,14 @@ fn nothing_is_left_in_the_workspace_even_after_a_kill() {
 }
 
 #[test]
+fn a_placeholder_that_was_cut_short_is_removed_too() {
+    let machine = best_host();
+    machine.shell("mkdir -m 1755 .codex && printf '# windlass rem' > .codex/.gitignore").exits(0);
+    machine.confined("true").exits(0);
+    assert_eq!(machine.path(".codex").exists(), !machine.has_namespaces);
+}
+
+#[test]
 fn git_cleans_and_stashes_around_the_placeholders() {
     for machine in every_host() {
         machine.shell("git commit -q --allow-empty -m first && touch untracked").exits(0);

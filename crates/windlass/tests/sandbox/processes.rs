@@ -58,6 +58,18 @@ fn the_hosts_queues_semaphores_and_memory_are_out_of_reach() {
             format!("python3 -c 'from ctypes import *; CDLL(None, use_errno=True).{get}(7654321, 0, 0); exit(get_errno() != 2)'")
         });
         machine.refuses(&attempts.each_ref().map(String::as_str));
+        machine.refuses(&[
+            "python3 -c 'from ctypes import *; CDLL(None, use_errno=True).mq_unlink(b\"/none\"); exit(get_errno() != 2)'",
+        ]);
+    }
+}
+
+#[test]
+fn a_command_sets_its_own_limits_and_not_the_hosts() {
+    for machine in every_host().filter(|machine| !machine.has_namespaces) {
+        let bystander = machine.spawn(machine.program("bash").args(["-c", machine.sleep()]));
+        machine.refuses(&[&format!("prlimit --pid {} --core=0", bystander.pid())]);
+        assert_eq!(machine.confined("ulimit -n 64 && ulimit -n").exits(0).out, "64\n");
     }
 }
 

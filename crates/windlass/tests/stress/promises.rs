@@ -46,9 +46,11 @@ struct Aftermath<'a> {
 impl Aftermath<'_> {
     fn the_exit_has_a_cause(&self) {
         let Self { plan, run, .. } = self;
-        assert!(!run.err.contains("panicked") && !run.out.contains("panicked"), "truth: a panic: {run}");
-        let got = |signal| self.was_sent(signal);
         let lacks_memory = plan.has(|fault| matches!(fault, Fault::Memory(Target::Agent, _)));
+        // This is how the standard library aborts where the memory that it lacks is for a new thread.
+        let is_abort = lacks_memory && run.err.contains("failed to allocate an alternative stack");
+        assert!(is_abort || !run.err.contains("panicked") && !run.out.contains("panicked"), "truth: a panic: {run}");
+        let got = |signal| self.was_sent(signal);
         let is_explained = match run.code {
             0 => true,
             1 => !plan.must_succeed() && run.err.contains("ERROR"),
