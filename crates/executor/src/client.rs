@@ -17,7 +17,7 @@ use tokio::time::timeout;
 
 use crate::checkpoint::Request;
 use crate::wire::{Order, PatchOutcome, Question, Report};
-use crate::{CommandEvent, Control, Link, Patch, Patched, Spawn, Welcome, frame};
+use crate::{CommandEvent, Control, Denial, HostRequest, Link, Patch, Patched, Spawn, Welcome, frame};
 use crate::{Fingerprints, Revert, Reverted};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
@@ -172,7 +172,10 @@ impl Executor {
 
     /// What these turns changed, of which the oldest comes first.
     pub async fn diff(&self, turns: Vec<String>) -> Result<ThreadDiffResponse, Error> {
-        self.ask(Question::Checkpoint(Request::Diff(turns)), CHECKPOINT_TIMEOUT).await
+        let mut changes: ThreadDiffResponse =
+            self.ask(Question::Checkpoint(Request::Diff(turns)), CHECKPOINT_TIMEOUT).await?;
+        changes.gaps.reasons.extend(text::has_mask(&changes.diff).then(|| "a secret in it is masked".into()));
+        Ok(changes)
     }
 
     pub async fn fingerprints(&self, paths: Vec<PathBuf>, salt: u64) -> Result<Fingerprints, Error> {
@@ -291,6 +294,7 @@ impl Router {
     fn tell(&mut self, id: u64, mut event: CommandEvent) {
         let Some((events, stream)) = self.commands.get_mut(&id) else { return };
         let is_last = matches!(event, CommandEvent::StartFailed(_) | CommandEvent::Lost(_) | CommandEvent::Gone);
+        let mask = |text: &mut String| *text = self.secrets.mask(std::mem::take(text));
         match &mut event {
             CommandEvent::Output { omitted, bytes } => {
                 (*omitted, *bytes) = stream.push(*omitted, std::mem::take(bytes))
@@ -299,9 +303,9 @@ impl Router {
                 let _ = events.send(CommandEvent::Output { omitted: 0, bytes: stream.finish() });
             }
             // They quote a path or a host, which the command may have made of anything.
-            CommandEvent::Denied(crate::Denial { message: one, remedy: other, .. })
-            | CommandEvent::HostWanted(crate::HostRequest { host: one, explanation: other, .. }) => {
-                [one, other].into_iter().for_each(|text| *text = self.secrets.mask(std::mem::take(text)));
+            CommandEvent::Denied(Denial { message, remedy, .. }) => [message, remedy].into_iter().for_each(mask),
+            CommandEvent::HostWanted(HostRequest { host, explanation, denial, .. }) => {
+                [host, explanation, &mut denial.message, &mut denial.remedy].into_iter().for_each(mask);
             }
             _ => {}
         }

@@ -192,6 +192,8 @@ pub struct HostRequest {
     pub is_tunnel: bool,
     /// It is merely not listed, so an approval would let it through.
     pub may_be_allowed: bool,
+    pub denial: Denial,
+    /// The denial in full, for a command that it ends.
     pub explanation: String,
 }
 

@@ -31,6 +31,13 @@ pub enum Error {
     Denied(Box<View>),
 }
 
+impl Error {
+    /// Of a command that had a process.
+    pub fn view(&self) -> Option<&View> {
+        if let Self::Failed { view, .. } | Self::Denied(view) = self { Some(view) } else { None }
+    }
+}
+
 /// Why a command that may have run has no exit code of its own.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {

@@ -1,6 +1,6 @@
 //! What the sandbox refuses one command, and the connections that wait to be judged.
 
-use executor::{Admission, Control, Denial, Evidence, HostRequest};
+use executor::{Admission, Control, Denial, HostRequest};
 
 use crate::Hosts;
 use crate::machine::Effect;
@@ -55,7 +55,7 @@ impl Refusals {
 
     pub(crate) fn refuse(&mut self, request: &HostRequest, effects: &mut Vec<Effect>) {
         effects.push(Effect::Order(Control::Judge { ticket: request.ticket, admission: Admission::Refuse }));
-        self.report(denial_of(request), effects);
+        self.report(request.denial.clone(), effects);
     }
 
     pub(crate) fn report(&mut self, denial: Denial, effects: &mut Vec<Effect>) {
@@ -64,15 +64,4 @@ impl Refusals {
             effects.push(Effect::Report(denial));
         }
     }
-}
-
-/// The proxy's explanation ends in advice, which quotes the flag if there is one.
-fn denial_of(request: &HostRequest) -> Denial {
-    let (message, advice) = request.explanation.split_once(" To allow it").unwrap_or((&request.explanation, ""));
-    let remedy = match advice.split('`').nth(1) {
-        Some(flag) => flag.to_owned(),
-        None if request.may_be_allowed => format!("--allow-host {}", request.host),
-        None => "a configuration that does not deny the host".to_owned(),
-    };
-    Denial { evidence: Evidence::Certain, message: message.to_owned(), remedy }
 }

@@ -1,7 +1,7 @@
 //! A tool's result. The lines that models know from Codex keep their words and their order.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use executor::{Denial, Tier};
@@ -26,6 +26,13 @@ pub struct View {
     pub(crate) note: Option<String>,
 }
 
+impl View {
+    /// The file that the model is pointed to, because some of the output is left out.
+    pub fn full_output(&self) -> Option<&Path> {
+        self.spool.as_deref().filter(|_| self.output.omitted > 0)
+    }
+}
+
 impl fmt::Display for View {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(waited) = self.waited {
@@ -43,7 +50,7 @@ impl fmt::Display for View {
             writeln!(f, "{message} The user can allow it with: {remedy}")?;
         }
         writeln!(f, "Original token count: {}", self.original_tokens)?;
-        if let Some(spool) = self.spool.as_ref().filter(|_| self.output.omitted > 0) {
+        if let Some(spool) = self.full_output() {
             writeln!(f, "Full output: {}", spool.display())?;
         }
         write!(f, "Output:\n{}", self.output)

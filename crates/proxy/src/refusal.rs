@@ -50,16 +50,34 @@ impl Refusal {
         }
     }
 
-    pub fn explanation(&self) -> String {
-        let culprit = self.address.map_or_else(|| self.host.clone(), |address| host_of(address).to_string());
-        let allow = format!("To allow it, pass `--allow-host {culprit}` or add that to `allow_hosts` in config.toml.");
+    /// A sentence.
+    pub fn message(&self) -> String {
         let why = match self.reason {
-            Reason::NotListed => format!("it is not on the allowlist. {allow}"),
-            Reason::PrivateAddress => format!("{culprit} is a local or private address. {allow}"),
-            Reason::Denied => {
-                format!("a deny entry matches {culprit}. To allow it, remove that entry from config.toml.")
-            }
+            Reason::NotListed => "it is not on the allowlist".into(),
+            Reason::PrivateAddress => format!("{} is a local or private address", self.culprit()),
+            Reason::Denied => format!("a deny entry matches {}", self.culprit()),
         };
-        format!("Network access to {} was denied: {why}", self.host)
+        format!("Network access to {} was denied: {why}.", self.host)
+    }
+
+    /// What would let it through.
+    pub fn remedy(&self) -> String {
+        match self.reason {
+            Reason::Denied => "a configuration that does not deny the host".into(),
+            _ => format!("--allow-host {}", self.culprit()),
+        }
+    }
+
+    /// The message, with advice.
+    pub fn explanation(&self) -> String {
+        let advice = match self.reason {
+            Reason::Denied => "remove that entry from".into(),
+            _ => format!("pass `{}` or add that to `allow_hosts` in", self.remedy()),
+        };
+        format!("{} To allow it, {advice} config.toml.", self.message())
+    }
+
+    fn culprit(&self) -> String {
+        self.address.map_or_else(|| self.host.clone(), |address| host_of(address).to_string())
     }
 }

@@ -174,7 +174,8 @@ impl<'a> Shepherd<'a> {
         match self.channel.receive() {
             Ok(Some((Order::Watch(watch), _))) => Phase::Watching { watch, pause: FIRST_LOOK },
             Ok(Some((Order::Interrupt, _))) => {
-                let _ = kill_process_group(self.leader, Signal::INT);
+                // One that has been stopped would never take it.
+                [Signal::INT, Signal::CONT].into_iter().for_each(|signal| _ = kill_process_group(self.leader, signal));
                 self.phase
             }
             Ok(Some((Order::Release, _))) => {

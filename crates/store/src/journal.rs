@@ -74,6 +74,12 @@ impl Journal {
         Ok(())
     }
 
+    /// As [`Self::append`], but a record that fails is forgotten.
+    pub fn append_now_or_never(&mut self, record: &impl Serialize) -> Result<(), Error> {
+        let waiting = self.unwritten.len();
+        self.append(record).inspect_err(|_| self.unwritten.truncate(waiting))
+    }
+
     /// Returns the blocking work that makes every record so far survive a loss of power.
     pub fn sync(&self) -> impl FnOnce() -> Result<(), Error> + Send + use<> {
         let (file, path) = (Arc::clone(&self.file), label(self.path()).to_owned());

@@ -55,6 +55,11 @@ impl Secrets {
     }
 }
 
+/// Whether `text` holds what [`Secrets::mask`] leaves of a secret.
+pub fn has_mask(text: &str) -> bool {
+    memchr::memmem::find(text.as_bytes(), &[MASK, &[b'*'; SHORTEST - MASK.len()]].concat()).is_some()
+}
+
 /// Holds back an ending that may be the start of a secret, until the next bytes tell.
 pub struct MaskedStream {
     secrets: Secrets,

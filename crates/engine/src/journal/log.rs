@@ -91,6 +91,20 @@ impl Log {
         }
     }
 
+    /// For a success, which must not be claimed unless the journal has it. Returns whether it was told.
+    pub(crate) fn tell_if_recorded(&mut self, notification: Notification) -> bool {
+        let mut event = Event { seq: Some(self.memory.last_seq + 1), ..Event::now(notification) };
+        let record = Record::Event(event.clone());
+        if let Err(fault) = self.journal.append_now_or_never(&record) {
+            self.fault.get_or_insert(fault);
+            return false;
+        }
+        self.memory.apply(record);
+        self.items.observe(&mut event.notification);
+        self.listener.tell(event);
+        true
+    }
+
     /// Tells the model something.
     pub(crate) fn note(&mut self, text: impl Into<String>) {
         self.record(Record::Note(self.secrets.mask(text.into())));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use protocol::{
     ChangeKind, CommandAction, Detail, Event, FileChange, Item, ItemStatus, ItemsView, Notification, PlanStep, Scope,
-    TokenCounts, Turn,
+    TokenUsage, Turn,
 };
 
 use super::history::History;
@@ -34,7 +34,8 @@ pub(crate) struct Memory {
     /// The command that has passed as `--verify` since the model last replied.
     pub verified: Option<String>,
     pub seal: Option<super::Seal>,
-    pub usage: TokenCounts,
+    /// As of the latest request.
+    pub usage: Option<TokenUsage>,
     pub last_seq: u64,
     pub last_process: u64,
     /// Started, and not yet completed.
@@ -146,7 +147,7 @@ impl Memory {
     fn count(&mut self, event: &Event) {
         self.last_seq = self.last_seq.max(event.seq.filter(is_plausible).unwrap_or_default());
         match &event.notification {
-            Notification::TokenUsageUpdated { token_usage, .. } => self.usage = token_usage.total,
+            Notification::TokenUsageUpdated { token_usage, .. } => self.usage = Some(token_usage.clone()),
             Notification::ItemStarted { scope, item, .. } => {
                 self.item_ids.insert(item.id.clone());
                 self.open_items.push((scope.clone(), Arc::clone(item)));

@@ -212,6 +212,7 @@ impl Thread {
             reasoning_effort: settings.effort,
             instruction_sources: self.instruction_files().map(|(path, _)| path.into()).collect(),
             hide_reasoning: self.setup.config.hide_agent_reasoning,
+            token_usage: self.log.memory().usage.clone(),
         }
     }
 }

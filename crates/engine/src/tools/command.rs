@@ -133,13 +133,11 @@ impl Thread {
         let is_poll = input.as_ref().is_some_and(String::is_empty);
         let call = process::Call { input, yield_ms, max_tokens: self.output_budget(tokens) };
         let view = self.await_command(id, call).await;
-        let has_waited = is_poll && view.as_ref().is_ok_and(|view| view.is_running);
-        let outcome = view.map(|view| view.to_string()).map_err(|error| error.to_string());
-        if let (Some(turn), Ok(text) | Err(text)) = (&mut self.turn, &outcome) {
-            turn.call.has_waited = has_waited;
-            turn.has_named_spool |= text.contains("\nFull output: ");
+        if let (Some(turn), Some(view)) = (&mut self.turn, view.as_ref().map_or_else(process::Error::view, Some)) {
+            turn.call.has_waited = is_poll && view.is_running;
+            turn.has_named_spool |= view.full_output().is_some();
         }
-        outcome
+        view.map(|view| view.to_string()).map_err(|error| error.to_string())
     }
 
     /// What the command gets, or else why it is declined and what would allow it.

@@ -98,7 +98,7 @@ impl Thread {
             budget.usage.add(last);
             budget.cost = last_cost.map(|cost| cost + budget.cost.unwrap_or_default()).or(budget.cost);
         }
-        let mut total = self.log.memory().usage;
+        let mut total = self.log.memory().usage.as_ref().map(|usage| usage.total).unwrap_or_default();
         total.add(last);
         let token_usage = TokenUsage { total, last, model_context_window: config.context_window(model), last_cost };
         self.log.tell(Notification::TokenUsageUpdated { scope: self.scope.clone(), token_usage });

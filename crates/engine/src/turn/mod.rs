@@ -177,30 +177,33 @@ impl Thread {
         self.pass_on_inputs();
 
         let mut turn = self.describe_turn();
-        (turn.status, turn.error) = match self.check() {
-            Ok(()) => (TurnStatus::Completed, None),
-            Err(Stop::Interrupted) => (TurnStatus::Interrupted, None),
-            Err(Stop::Failed(error)) => {
-                let error = TurnError { message: self.secrets.mask(error.message), ..error };
-                self.log.tell(Notification::Error {
-                    scope: self.scope.clone(),
-                    error: error.clone(),
-                    will_retry: false,
-                });
-                (TurnStatus::Failed, Some(error))
-            }
-        };
-        if let Some(ended) = self.turn.take() {
+        if let Some(ended) = &self.turn {
             (turn.completed_at, turn.duration_ms) = (Some(now_ms() / 1000), Some(now_ms() - ended.started_at_ms));
             (turn.usage, turn.cost) = (Some(ended.budget.usage), ended.budget.cost);
-            turn.changed_files = changed_files.unwrap_or_else(|| ended.diff.paths.into_iter().collect());
+            turn.changed_files = changed_files.unwrap_or_else(|| ended.diff.paths.iter().cloned().collect());
             self.rest_at = Instant::now() + if ended.has_named_spool { SPOOL_GRACE } else { Duration::ZERO };
         }
+        self.tell_end(&turn);
+        self.turn = None;
         self.is_stopping.send_replace(false);
-        self.log.tell(Notification::TurnCompleted { thread_id: self.log.thread_id.to_string(), turn });
         let _ = self.check();
         let sync = self.log.journal.sync();
         self.jobs.spawn_blocking(move || sync().map_or_else(|fault| Job::Warning(fault.to_string()), |()| Job::Done));
+    }
+
+    fn tell_end(&mut self, turn: &protocol::Turn) {
+        let thread_id = self.log.thread_id.to_string();
+        let end = |status, error| {
+            let turn = protocol::Turn { status, error, ..turn.clone() };
+            Notification::TurnCompleted { thread_id: thread_id.clone(), turn }
+        };
+        if self.check().is_ok() && self.log.tell_if_recorded(end(TurnStatus::Completed, None)) {
+            return;
+        }
+        let Err(Stop::Failed(error)) = self.check() else { return self.log.tell(end(TurnStatus::Interrupted, None)) };
+        let error = TurnError { message: self.secrets.mask(error.message), ..error };
+        self.log.tell(Notification::Error { scope: self.scope.clone(), error: error.clone(), will_retry: false });
+        self.log.tell(end(TurnStatus::Failed, Some(error)));
     }
 
     fn describe_turn(&self) -> protocol::Turn {

@@ -18,6 +18,8 @@ use crate::{Patch, Patched};
 const DIFF_LIMIT: usize = 1 << 20;
 /// A line takes about a hundred bytes of memory, however short it is.
 const MOST_LINES: usize = 2_000_000;
+/// Of all files that one patch touches, since each is held in memory as it was and as it will be.
+const MOST_BYTES: u64 = 128 << 20;
 const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
 struct Plan<'a> {
@@ -27,10 +29,11 @@ struct Plan<'a> {
     changes: BTreeMap<PathBuf, Change>,
     /// By the paths that the patch uses.
     shown: Vec<PathChange>,
+    bytes_read: u64,
 }
 
 pub(super) fn apply(patch: &Patch, rules: &Rules, log: Option<PatchLog>) -> Result<Patched> {
-    let mut plan = Plan { patch, rules, changes: BTreeMap::new(), shown: Vec::new() };
+    let mut plan = Plan { patch, rules, changes: BTreeMap::new(), shown: Vec::new(), bytes_read: 0 };
     for operation in patch::parse(&patch.text)? {
         match operation {
             Operation::Add { path, content } => plan.add(path, content.into_bytes())?,
@@ -120,6 +123,10 @@ impl Plan<'_> {
         ensure!(self.rules.access(&real) != Access::Deny, "the sandbox hides {name}, so it cannot be changed");
         if !self.changes.contains_key(&real) {
             let before = Entry::read(&real).with_context(|| format!("cannot read {name}"))?;
+            if let Some(Entry::File { bytes, .. }) = &before {
+                self.bytes_read += bytes.len() as u64;
+            }
+            ensure!(self.bytes_read <= MOST_BYTES, "its files hold more than 128 MiB together. Split the patch");
             self.changes.insert(real.clone(), Change { after: before.clone(), before });
         }
         self.changes.get_mut::<Path>(&real).context("the plan has lost a file")

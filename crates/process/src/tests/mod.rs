@@ -86,13 +86,14 @@ fn started() -> CommandEvent {
 }
 
 fn host_wanted(ticket: u64) -> CommandEvent {
-    let explanation = "Network access to a.test was denied: it is not listed. To allow it, pass `--allow-host a.test`.";
+    let message = "Network access to a.test was denied: it is not listed.";
     CommandEvent::HostWanted(HostRequest {
         ticket,
         host: "a.test".into(),
         is_tunnel: true,
         may_be_allowed: true,
-        explanation: explanation.into(),
+        denial: Denial { evidence: Evidence::Certain, message: message.into(), remedy: "--allow-host a.test".into() },
+        explanation: format!("{message} To allow it, pass `--allow-host a.test`."),
     })
 }
 

@@ -76,6 +76,9 @@ pub struct ThreadOpened {
     /// Ours: the configuration asks that reasoning not be shown to a person.
     #[serde(default)]
     pub hide_reasoning: bool,
+    /// Ours: as of the latest model request, if there has been one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token_usage: Option<crate::TokenUsage>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -165,7 +165,8 @@ impl App {
         }
         let cost = turns.iter().filter_map(|turn| turn.cost).reduce(|sum, cost| sum + cost);
         let is_blank = arrival == Arrival::New;
-        self.thread = Some(Thread { opened, turn: None, unheard: VecDeque::new(), usage: None, cost, is_blank });
+        let usage = opened.token_usage.clone();
+        self.thread = Some(Thread { opened, turn: None, unheard: VecDeque::new(), usage, cost, is_blank });
         self.stop_waiting();
     }
 

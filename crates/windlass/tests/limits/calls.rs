@@ -104,6 +104,18 @@ fn a_file_over_64_mib_is_not_read_for_a_patch_or_as_an_image() {
 }
 
 #[test]
+fn a_patch_of_files_that_hold_over_128_mib_together_changes_nothing() {
+    let rig = rig();
+    rig.write(".gitignore", "big*");
+    (0..200).for_each(|n| fs::File::create(rig.path(format!("big{n}"))).unwrap().set_len(16 << 20).unwrap());
+    for count in [9, 200] {
+        let body: String = (0..count).map(|n| format!("*** Delete File: big{n}\n")).collect();
+        assert_has(&result(&rig, patch(&[body.trim_end()])), "128 MiB");
+    }
+    assert!(rig.path("big0").exists());
+}
+
+#[test]
 fn a_patch_of_a_file_of_nothing_but_lines_is_refused() {
     let rig = rig();
     rig.write(".gitignore", "lines");

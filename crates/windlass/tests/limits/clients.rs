@@ -54,6 +54,10 @@ fn an_output_schema_that_is_too_large_or_deep_or_costly_is_refused_before_any_re
     let rig = rig();
     let padded = |size: usize| format!("{{}}{}", " ".repeat(size - 2));
     let deep = |depth: usize| format!("{}{{}}{}", r#"{"items":"#.repeat(depth - 1), "}".repeat(depth - 1));
+    let doubling = |n: usize| {
+        let next = json!({"$ref": format!("#n{}", (n + 1) % 40)});
+        (n.to_string(), json!({"$anchor": format!("n{n}"), "allOf": [next, next]}))
+    };
     let run = |schema: &str| {
         rig.write("../schema", schema);
         rig.turn_with(&["--output-schema", "../schema", "go"], [say("{}")])
@@ -67,6 +71,7 @@ fn an_output_schema_that_is_too_large_or_deep_or_costly_is_refused_before_any_re
         (deep(50_000), TOO_DEEP),
         (chain(20_000, |next| next), "references"),
         (chain(40, |next| json!({"allOf": [next, next]})), "references"),
+        (json!({"$ref": "#n0", "$defs": (0..40).map(doubling).collect::<Value>()}).to_string(), "references"),
     ] {
         assert_has(&run(&schema).exits(1).err, why);
         assert!(rig.requests().is_empty());
@@ -81,6 +86,15 @@ fn an_answer_that_is_too_deep_or_has_too_many_values_does_not_fit_any_schema() {
     let answers = [nested(DEEPEST + 1), zeros(MOST_VALUES + 1), nested(DEEPEST)];
     rig.turn_with(&["--output-schema", "../schema", "go"], answers.map(say)).exits(0);
     [TOO_DEEP, TOO_MANY].into_iter().for_each(|why| assert_has(rig.model.latest().text(), why));
+}
+
+#[test]
+fn an_answer_that_would_take_for_ever_to_check_goes_back() {
+    let rig = rig();
+    let list = |least| json!({"type": "array", "minItems": least, "items": {"$ref": "#"}});
+    rig.write("../schema", json!({"anyOf": [list(3), list(2), list(0)]}).to_string());
+    rig.turn_with(&["--output-schema", "../schema", "go"], [nested(60), nested(5)].map(say)).exits(0);
+    assert_has(rig.model.latest().text(), "too deeply to be checked");
 }
 
 #[test]

@@ -39,6 +39,15 @@ fn a_pipe_refuses_input_takes_ctrl_c_and_then_keeps_its_exit_code() {
 }
 
 #[test]
+fn ctrl_c_ends_a_command_that_has_been_stopped() {
+    let rig = rig();
+    let interrupt = patient(write_stdin("\x03"));
+    let (_, [_, interrupted]) =
+        play(&rig, [sh(format!("kill -STOP $$; {}", rig.sleep())).arg("yield_time_ms", 500), interrupt]);
+    assert_has(&interrupted, &["exited with code 130"]);
+}
+
+#[test]
 fn one_poll_waits_for_the_exit() {
     let rig = rig();
     let (wait, file) = gate(&rig);

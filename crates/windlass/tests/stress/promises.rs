@@ -200,7 +200,7 @@ impl Aftermath<'_> {
         }
         let has_completed = kept.iter().any(|event| event["params"]["turn"]["status"] == "completed");
         let is_success = run.code == 0 && self.plan.front != Front::Server;
-        assert!(has_completed || !is_success || may_fail, "lost: exit 0, and the journal lacks the turn's end: {run}");
+        assert!(has_completed || !is_success, "lost: exit 0, and the journal lacks the turn's end: {run}");
     }
 
     fn the_thread_resumes(&self) {

@@ -99,6 +99,21 @@ fn a_write_that_fails_stops_the_turn_with_the_cause() {
 }
 
 #[test]
+fn a_turn_whose_end_cannot_be_recorded_has_failed() {
+    let rig = rig();
+    let answer = || [say("x".repeat(10_000))];
+    let thread = rig.turn(answer()).exits(0).thread();
+    let whole = rig.read(rig.state.join(format!("threads/{thread}.jsonl")));
+    let last = whole.lines().last().unwrap();
+    assert_has(last, "turn/completed");
+    rig.model.play(answer());
+    let limit = whole.len() - last.len() / 2;
+    let run = rig.shell(&format!("exec prlimit --fsize={limit} {:?} exec --json -s workspace-write go", rig.binary));
+    let run = run.exits(1);
+    assert!(failure(&run).contains("File too large") && run.items("agent_message").len() == 1, "{run}");
+}
+
+#[test]
 fn a_call_that_cannot_be_recorded_does_not_run() {
     let rig = rig();
     rig.model.play([sh(format!("touch made # {}", "x".repeat(40_000))), say("done")]);

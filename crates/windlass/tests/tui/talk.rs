@@ -16,7 +16,7 @@ fn a_prompt_on_the_command_line_is_answered_and_the_thread_goes_on_later() {
     assert_has(rig.model.latest().text(), "größe 你好");
 
     let id = left.split("windlass resume ").nth(1).unwrap().trim();
-    Terminal::open(&rig, &["resume", id]).shows("› größe 你好").shows("│ 42x").shows("• a bold answer");
+    Terminal::open(&rig, &["resume", id]).shows("› größe 你好").shows("│ 42x").shows("• a bold answer").shows("% left");
 }
 
 #[test]

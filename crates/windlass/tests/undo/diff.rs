@@ -40,3 +40,12 @@ fn it_has_only_what_is_the_threads_and_in_effect() {
     rig.run(&["undo", "--earlier"]).exits(0);
     assert_eq!(rig.run(&["diff"]).exits(0).out, "");
 }
+
+#[test]
+fn one_with_a_masked_secret_does_not_pass_for_whole() {
+    let rig = rig();
+    commit(&rig, &format!("echo {} > settings", testkit::API_KEY));
+    work(&rig, "echo more >> settings");
+    let run = rig.run(&["diff"]).exits(1);
+    assert!(!run.out.contains(testkit::API_KEY) && run.out.contains("+more") && run.err.contains("masked"), "{run}");
+}

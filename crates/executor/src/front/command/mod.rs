@@ -297,6 +297,11 @@ impl<'a> Running<'a> {
             host: connection.host.clone(),
             is_tunnel: connection.is_tunnel,
             may_be_allowed: matches!(connection.reason, Reason::NotListed),
+            denial: crate::Denial {
+                evidence: crate::Evidence::Certain,
+                message: connection.message(),
+                remedy: connection.remedy(),
+            },
             explanation: connection.explanation(),
         };
         self.held.insert(request.ticket, connection);

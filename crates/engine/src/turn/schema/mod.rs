@@ -1,5 +1,7 @@
 //! A JSON Schema that the answer must fit.
 
+mod cost;
+
 use boon::{CompileError, Compiler, SchemaIndex, Schemas, SchemeUrlLoader, ValidationError};
 use serde_json::Value;
 
@@ -8,9 +10,6 @@ use crate::Error;
 const LOCATION: &str = "schema:///output";
 /// A document with none of these lets every answer pass, and so is something else: a sample, or a wrapper.
 const KEYWORDS: &str = "type properties required items enum const $ref anyOf oneOf allOf not if";
-/// References in a row that lead no further into the answer.
-const LONGEST_CHAIN: usize = 32;
-const MOST_STEPS: usize = 1_000_000;
 
 pub(crate) struct Schema {
     pub document: Value,
@@ -26,7 +25,7 @@ impl Schema {
         if !document.as_object().is_some_and(says_something) {
             return Err(unusable("it must be an object with a keyword of JSON Schema, such as `type`".into()));
         }
-        if walk(&document, &document, &mut 0).is_none() {
+        if !cost::is_bounded(&document) {
             return Err(unusable("its references run in a circle, over 32 in a row, or multiply too often".into()));
         }
         let (mut compiler, mut compiled) = (Compiler::new(), Schemas::new());
@@ -47,25 +46,11 @@ impl Schema {
     pub(crate) fn check(&self, json: &str) -> Result<(), String> {
         text::check_json(json.as_bytes())?;
         let answer = serde_json::from_str(json).map_err(|error| format!("it is not JSON: {error}"))?;
+        if !cost::can_check(&self.document, &answer) {
+            return Err("it is nested too deeply to be checked against this schema's alternatives".into());
+        }
         self.compiled.validate(&answer, self.root).map_err(|error| causes(&error))
     }
-}
-
-/// None if checking one value against some part of the schema could exhaust the stack, or take for ever.
-fn walk(document: &Value, part: &Value, steps: &mut usize) -> Option<()> {
-    follow(document, part, 0, steps)?;
-    let fields = part.as_object().into_iter().flat_map(|fields| fields.values());
-    fields.chain(part.as_array().into_iter().flatten()).try_for_each(|inner| walk(document, inner, steps))
-}
-
-fn follow(document: &Value, part: &Value, chain: usize, steps: &mut usize) -> Option<()> {
-    *steps += usize::from(chain > 0);
-    (chain <= LONGEST_CHAIN && *steps <= MOST_STEPS).then_some(())?;
-    let lists = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| part.get(key)?.as_array()).flatten();
-    let singles = ["not", "if", "then", "else"].into_iter().filter_map(|key| part.get(key));
-    lists.chain(singles).try_for_each(|inner| follow(document, inner, chain, steps))?;
-    let target = part["$ref"].as_str().and_then(|it| document.pointer(it.strip_prefix('#')?));
-    target.map_or(Some(()), |target| follow(document, target, chain + 1, steps))
 }
 
 /// The first line of a report only names the schema.
