@@ -14,8 +14,6 @@ use rustix::mount::{MountFlags, MoveMountFlags, OpenTreeFlags, mount, mount_remo
 
 use crate::{Rules, sys};
 
-pub(super) const FILE_MASK: &str = "/dev/.hidden-file";
-pub(super) const FOLDER_MASK: &str = "/dev/.hidden-folder";
 const READ_ONLY: u64 = libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID;
 
 /// A copy of a path and the mounts below it, not yet attached anywhere.
@@ -78,7 +76,7 @@ pub(crate) fn apply(rules: &Rules) -> Result<()> {
 fn prepare(path: &Path, access: Access) -> Result<Option<Tree>> {
     let Ok(metadata) = path.symlink_metadata() else { return Ok(None) };
     let source = match access {
-        Access::Deny => Path::new(if metadata.is_dir() { FOLDER_MASK } else { FILE_MASK }),
+        Access::Deny => Path::new(mask(metadata.is_dir())),
         _ => path,
     };
     let tree = Tree::copy(source)?;
@@ -87,6 +85,18 @@ fn prepare(path: &Path, access: Access) -> Result<Option<Tree>> {
         _ => sys::restrict_mounts(tree.mount.as_fd(), READ_ONLY)?,
     }
     Ok(Some(tree))
+}
+
+/// What covers a hidden path. No command may trace init, so these are refused even to root, who ignores modes and
+/// would take an empty stand-in for the real thing: git would commit it.
+fn mask(is_folder: bool) -> &'static str {
+    match (is_folder, rustix::process::geteuid().is_root()) {
+        (false, _) => "/proc/1/auxv",
+        // Its mode keeps others out on every kernel.
+        (true, false) => "/proc/1/map_files",
+        // From Linux 6.10 on, not even a name in it can be looked up.
+        (true, true) => "/proc/1/fdinfo",
+    }
 }
 
 /// A mount point cannot be renamed, so no command can carry a protected path away with its parent and reuse the

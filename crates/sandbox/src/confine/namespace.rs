@@ -1,9 +1,9 @@
 //! What init builds once in its namespaces: `/proc`, `/dev`, the loopback and the overlays.
 
 use std::ffi::CString;
-use std::fs::{self, DirBuilder, File, Permissions};
+use std::fs::{self, File, Permissions};
 use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
@@ -11,7 +11,7 @@ use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_change};
 use rustix::net::{AddressFamily, SocketType, socket};
 
 use super::HARMLESS_DEVICES;
-use super::mounts::{FILE_MASK, FOLDER_MASK, Tree};
+use super::mounts::Tree;
 use crate::{Overlay, Setup, sys};
 
 pub(crate) fn furnish(setup: &Setup) -> Result<()> {
@@ -43,8 +43,6 @@ fn build_dev(extra: &[PathBuf]) -> Result<()> {
     ] {
         symlink(target, name)?;
     }
-    DirBuilder::new().mode(0o000).create(FOLDER_MASK)?;
-    File::options().write(true).create_new(true).mode(0o000).open(FILE_MASK)?;
     for (path, tree) in kept {
         tree.make_room(path, 0o755)?;
         tree.attach(path)?;

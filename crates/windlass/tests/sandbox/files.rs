@@ -76,6 +76,25 @@ fn a_profile_narrows_and_widens() {
 }
 
 #[test]
+fn what_is_hidden_never_passes_for_empty_or_deleted() {
+    for machine in every_host().filter(|machine| machine.has_namespaces) {
+        machine.shell("mkdir keys; echo 1 | tee .env keys/one; git add -A; git commit -qm first").exits(0);
+        machine.restrict("':workspace_roots' = { '.env' = 'deny', 'keys' = 'deny' }");
+        machine.refuses_with(&[], &["cat .env", "cp .env copy", "ls keys", "tar cf keys.tar keys"]);
+        machine.shell("git clean -fd").exits(0);
+        machine.model.play([
+            sh("echo 1 > new"),
+            sh("git add -A keys new"),
+            sh("git add -A"),
+            sh("git commit -m second"),
+            say("done"),
+        ]);
+        machine.run(&["exec", "--allow-git", "go"]).exits(0);
+        assert_eq!(machine.shell("git show HEAD:.env HEAD:keys/one HEAD:new").exits(0).out, "1\n1\n1\n");
+    }
+}
+
+#[test]
 fn protected_names_resist_writing_renaming_and_creation() {
     for machine in every_kernel().filter(|machine| machine.has_namespaces) {
         with_nested_repositories(&machine);
