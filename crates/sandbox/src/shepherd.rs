@@ -82,7 +82,11 @@ impl<'a> Shepherd<'a> {
 
         let (progress, far_end) = Channel::pair()?;
         let become_command = || command::run(&job, &streams, proxy_port, context, &far_end);
-        let leader = sys::fork(0, &[far_end.as_fd(), streams.inner.as_fd()], become_command);
+        let keep = [far_end.as_fd(), streams.inner.as_fd()];
+        let leader = match job.program {
+            Program::Exec { .. } => sys::spawn(&keep, &become_command),
+            Program::Call(_) => sys::fork(0, &keep, become_command),
+        };
         let leader = leader.context("cannot create a process")?;
         drop(far_end);
         let mut broker = None;

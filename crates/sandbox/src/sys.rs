@@ -6,7 +6,7 @@ use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{null, null_mut};
 
-use libc::{c_int, c_long, c_uint};
+use libc::{c_int, c_long, c_uint, c_void};
 use rustix::process::Pid;
 
 fn checked(result: impl Into<c_long>) -> io::Result<c_long> {
@@ -36,6 +36,28 @@ pub(crate) fn fork(namespaces: c_int, keep: &[BorrowedFd], child: impl FnOnce() 
     if let Some(pid) = Pid::from_raw(pid as i32) {
         return Ok(pid);
     }
+    live_as_child(keep, child)
+}
+
+/// As [`fork`], for a `child` that soon calls `exec`. It borrows our memory until then, while we stand still, which
+/// saves copying that memory and tearing the copy down. Signals must be blocked, and the environment not used again.
+pub(crate) fn spawn(keep: &[BorrowedFd], child: &dyn Fn() -> i32) -> io::Result<Pid> {
+    const STACK_WORDS: usize = 32 << 10;
+    type Start<'a> = (&'a [BorrowedFd<'a>], &'a dyn Fn() -> i32);
+    extern "C" fn enter(start: *mut c_void) -> c_int {
+        // SAFETY: it points to `start` below, whose frame stands still for as long as we use this memory.
+        let (keep, child) = unsafe { *start.cast::<Start>() };
+        live_as_child(keep, child)
+    }
+    let (mut stack, mut start): (Vec<u128>, Start) = (Vec::with_capacity(STACK_WORDS), (keep, child));
+    let (top, how) = (stack.spare_capacity_mut().as_mut_ptr_range().end, libc::CLONE_VM | libc::CLONE_VFORK);
+    // SAFETY: the child has a stack of its own, and only one of us runs at a time. It owns nothing of ours, and what
+    // it leaves allocated or locked at `exec` is the environment alone.
+    let pid = checked(unsafe { libc::clone(enter, top.cast(), how | libc::SIGCHLD, (&raw mut start).cast()) })?;
+    Pid::from_raw(pid as i32).ok_or(io::ErrorKind::InvalidData.into())
+}
+
+fn live_as_child(keep: &[BorrowedFd], child: impl FnOnce() -> i32) -> ! {
     let mut keep: Vec<c_uint> = keep.iter().map(|fd| fd.as_raw_fd() as c_uint).chain([2, c_uint::MAX]).collect();
     keep.sort_unstable();
     for gap in keep.windows(2).filter(|gap| gap[0] >= 2 && gap[1] - gap[0] > 1) {
