@@ -11,6 +11,8 @@ pub enum Which {
     Called(String),
     /// The one last used, of those that began in this folder or else of all.
     Last(Option<PathBuf>),
+    /// The same, of those that began in one of these folders and may have changed files.
+    LastToAct(Vec<PathBuf>),
 }
 
 impl Which {
@@ -25,6 +27,9 @@ impl Which {
             Self::Called(name) => ThreadListParams { name: Some(name.trim().into()), ..first },
             Self::Last(folder) => {
                 ThreadListParams { cwd: folder.clone().map(Folders::One), include_empty: false, ..first }
+            }
+            Self::LastToAct(folders) => {
+                ThreadListParams { cwd: Some(Folders::Any(folders.clone())), has_acted: true, ..first }
             }
         }
     }
@@ -41,6 +46,9 @@ impl Which {
                 }
                 Self::Last(Some(folder)) => {
                     format!("no thread began in {}. `windlass threads list` shows those that exist", folder.display())
+                }
+                Self::LastToAct(_) => {
+                    "no thread has changed files here. `windlass threads list` shows those that exist".into()
                 }
                 Self::Last(None) => "there is no thread yet".into(),
             })

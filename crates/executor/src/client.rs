@@ -16,6 +16,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::checkpoint::Request;
+use crate::login::{self, Vacancy};
 use crate::wire::{Order, PatchOutcome, Question, Report};
 use crate::{CommandEvent, Control, Denial, HostRequest, Link, Patch, Patched, Spawn, Welcome, frame};
 use crate::{Fingerprints, Revert, Reverted};
@@ -77,6 +78,7 @@ enum Errand {
 #[derive(Clone)]
 pub struct Executor {
     errands: UnboundedSender<Errand>,
+    is_local: bool,
 }
 
 impl Link {
@@ -96,10 +98,20 @@ impl Link {
             *text = secrets.mask(std::mem::take(text));
         }
         let (errands, inbox) = unbounded_channel();
-        let (commands, questions) = Default::default();
-        let router = Router { link: self, errands: errands.downgrade(), secrets, news, commands, questions };
+        let (commands, questions, wants_login, vacancy) = Default::default();
+        let is_local = !self.is_remote;
+        let router = Router {
+            link: self,
+            errands: errands.downgrade(),
+            secrets,
+            news,
+            commands,
+            questions,
+            wants_login,
+            vacancy,
+        };
         tokio::spawn(router.run(link, inbox));
-        Ok((Executor { errands }, welcome))
+        Ok((Executor { errands, is_local }, welcome))
     }
 }
 
@@ -110,7 +122,7 @@ impl Executor {
 
     /// Begins the slow work that the first command would otherwise wait for.
     pub fn prepare(&self) {
-        let _ = self.errands.send(Errand::Send(Order::Prepare));
+        let _ = self.errands.send(Errand::Send(Order::Prepare { shares_login: self.is_local }));
     }
 
     /// From now on a flood of output is not thinned. Its command waits for the link instead.
@@ -207,6 +219,9 @@ struct Router {
     news: UnboundedSender<News>,
     commands: HashMap<u64, (UnboundedSender<CommandEvent>, MaskedStream)>,
     questions: HashMap<u64, Answer>,
+    wants_login: bool,
+    /// While this executor runs the login shell for all.
+    vacancy: Option<Vacancy>,
 }
 
 impl Router {
@@ -225,6 +240,11 @@ impl Router {
                     None => return,
                 },
                 _ = pulse.tick(), if self.link.is_remote => self.run_errand(Errand::Send(Order::Pulse)),
+                found = login::look_up(&self.link.policy), if self.wants_login => {
+                    self.wants_login = false;
+                    let found = found.map_err(|vacancy| self.vacancy = Some(vacancy)).ok();
+                    self.run_errand(Errand::Send(Order::Login(found)));
+                }
                 Some(report) = reports.recv() => match report {
                     Ok(report) => self.deliver(report),
                     Err(error) => break error,
@@ -260,7 +280,8 @@ impl Router {
             (
                 Err(_),
                 Order::Pulse
-                | Order::Prepare
+                | Order::Prepare { .. }
+                | Order::Login(_)
                 | Order::KeepAllOutput
                 | Order::OpenCheckpoint(_)
                 | Order::PatchOutcome(_),
@@ -272,6 +293,12 @@ impl Router {
         let mask = |text| self.secrets.mask(text);
         let news = match report {
             Report::Pulse => return,
+            Report::LoginWanted => return self.wants_login = true,
+            Report::Login(found) => {
+                self.wants_login = false;
+                let filling = self.vacancy.take().zip(found);
+                return filling.into_iter().for_each(|(vacancy, found)| vacancy.fill(self.link.policy.clone(), found));
+            }
             Report::Command(id, event) => return self.tell(id, event),
             Report::Secrets(values) => return values.iter().for_each(|value| self.secrets.add(value)),
             Report::Answer(id, result) => {

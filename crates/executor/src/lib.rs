@@ -5,6 +5,7 @@ mod client;
 mod frame;
 mod front;
 mod link;
+mod login;
 mod patch_program;
 mod variables;
 mod wire;
@@ -37,6 +38,9 @@ pub fn remedy_for_write(path: &Path, existing: &Path, workspace: &Path, is_read_
         (true, true, _) => "--sandbox workspace-write --allow-git".into(),
         (true, false, _) => "--allow-git".into(),
         (_, true, true) if !is_in_git => "--sandbox workspace-write".into(),
+        (_, false, true) if path.starts_with(workspace) && !is_in_git && !front::is_in_agent_folder(path) => {
+            "no --protect or read-only entry for the path".into()
+        }
         (_, _, true) => "a permission profile that lists the path".into(),
         (_, true, false) => format!("--sandbox workspace-write {add}"),
         (_, false, false) => add,

@@ -1,9 +1,12 @@
 //! The process whose stdin and stdout reach an executor: this very program, or a command of the user's such as ssh.
 
+use std::ffi::OsString;
 use std::io;
 use std::process::Stdio;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use protocol::EnvironmentPolicy;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
@@ -22,35 +25,35 @@ pub struct Link {
     child: Child,
     complaint: watch::Receiver<Vec<u8>>,
     pub(crate) is_remote: bool,
+    pub(crate) policy: EnvironmentPolicy,
     pub(crate) frames: UnboundedSender<Vec<u8>>,
     /// The values of the variables that commands do not get.
     pub(crate) withheld: Vec<String>,
 }
 
+/// An executor that was started before the configuration was read, and the variables that it lacks.
+static EARLY: Mutex<Option<(Vec<OsString>, Child)>> = Mutex::new(None);
+
 impl Link {
+    /// Lets an executor load while the caller is still busy. The next link takes it, if it turns out to fit.
+    pub fn start_early() {
+        let removed: Vec<_> = secrets(&EnvironmentPolicy::default()).map(|(name, _)| name).collect();
+        let early = start(None, &removed).ok().map(|child| (removed, child));
+        *EARLY.lock().unwrap_or_else(PoisonError::into_inner) = early;
+    }
+
     pub fn open(hello: &Hello) -> Result<Self, Error> {
         let failed = |error: io::Error| Error::Link(error.to_string());
-        let is_remote = hello.link.is_some();
-        let mut command =
-            Command::from(if is_remote { std::process::Command::new("/bin/sh") } else { crate::own_program() });
-        match &hello.link {
-            Some(line) => command.args(["-c", line]),
-            None => command.arg("executor"),
-        };
-        let mut withheld = Vec::new();
-        for (name, value) in
-            std::env::vars_os().filter(|(name, _)| is_secret(&name.to_string_lossy(), &hello.environment))
-        {
-            // The user's command needs the user's credentials, but never a provider's key.
-            if !is_remote || hello.environment.withhold.iter().any(|key| name == **key) {
-                command.env_remove(name);
-            }
-            withheld.extend(value.into_string());
-        }
-        // In a group of its own, so that Ctrl-C reaches us alone and we can end things in order.
-        command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (is_remote, policy) = (hello.link.is_some(), hello.environment.clone());
+        let withheld = secrets(&policy).filter_map(|(_, value)| value.into_string().ok()).collect();
+        // The user's command needs the user's credentials, but never a provider's key.
+        let is_removed = |name: &OsString| !is_remote || policy.withhold.iter().any(|key| *name == **key);
+        let removed: Vec<_> = secrets(&policy).map(|(name, _)| name).filter(is_removed).collect();
+        // One that does not fit ends with its input.
+        let early = EARLY.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let early = early.filter(|(lacking, _)| !is_remote && *lacking == removed).map(|(_, child)| child);
+        let mut child = early.map_or_else(|| start(hello.link.as_deref(), &removed), Ok).map_err(failed)?;
         let mut hello = frame::encode(hello).map_err(failed)?;
-        let mut child = command.spawn().map_err(failed)?;
         let (frames, mut queue) = unbounded_channel::<Vec<u8>>();
         if let Some(mut link) = child.stdin.take() {
             // At once, so that the executor starts while our caller is busy. The pipe does not block.
@@ -64,7 +67,7 @@ impl Link {
         }
         let (sender, complaint) = watch::channel(Vec::new());
         child.stderr.take().into_iter().for_each(|stderr| drop(tokio::spawn(listen(stderr, sender.clone()))));
-        Ok(Self { child, complaint, is_remote, frames, withheld })
+        Ok(Self { child, complaint, is_remote, policy, frames, withheld })
     }
 
     pub(crate) fn take_output(&mut self) -> Result<BufReader<ChildStdout>, Error> {
@@ -103,6 +106,19 @@ impl Drop for Link {
             [Signal::TERM, Signal::CONT].into_iter().for_each(|signal| _ = kill_process_group(group, signal));
         }
     }
+}
+
+fn secrets(policy: &EnvironmentPolicy) -> impl Iterator<Item = (OsString, OsString)> {
+    std::env::vars_os().filter(|(name, _)| is_secret(&name.to_string_lossy(), policy))
+}
+
+/// Runs the user's `line`, or else this program, without the `removed` variables.
+fn start(line: Option<&str>, removed: &[OsString]) -> io::Result<Child> {
+    let mut command = line.map_or_else(|| crate::own_program().into(), |_| Command::new("/bin/sh"));
+    command.args(line.map_or(vec!["executor"], |line| vec!["-c", line]));
+    removed.iter().for_each(|name| _ = command.env_remove(name));
+    // In a group of its own, so that Ctrl-C reaches us alone and we can end things in order.
+    command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
 }
 
 /// Reads all the time, so that a talkative link never blocks.

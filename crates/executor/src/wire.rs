@@ -7,6 +7,8 @@ use protocol::{EnvironmentPolicy, PathChange, Permissions};
 use sandbox::{Abilities, Tier};
 use serde::{Deserialize, Serialize};
 
+use crate::variables::Variables;
+
 /// The first message. It fixes the policy for as long as the executor lives.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hello {
@@ -47,7 +49,12 @@ pub(crate) enum Order {
     /// A sign of life. From the first one on, each side takes a long silence for the end of the link.
     Pulse,
     /// Start on what the first command needs, which would otherwise wait for that command.
-    Prepare,
+    Prepare {
+        /// The agent may know the login shell's variables already.
+        shares_login: bool,
+    },
+    /// The answer to [`Report::LoginWanted`]. With none, the executor runs the shell and reports what it finds.
+    Login(Option<Variables>),
     KeepAllOutput,
     /// The turn with this id begins, and is to have a checkpoint.
     OpenCheckpoint(String),
@@ -63,6 +70,9 @@ pub(crate) enum Report {
     Command(u64, CommandEvent),
     /// As JSON, because the protocol's types need a format that describes itself.
     Answer(u64, Result<String, String>),
+    LoginWanted,
+    /// None if the shell failed.
+    Login(Option<Variables>),
     /// Values that the login shell set, and that commands do not get.
     Secrets(Vec<String>),
     Warning(String),

@@ -35,7 +35,7 @@ pub enum Error {
     Signal { name: &'static str, number: u8 },
     #[error("something was refused, and --fail-on-denial is set")]
     Refusal,
-    #[error("the review has {count} finding(s) at P{priority} or graver, and --fail-on is set")]
+    #[error("the review has {} at P{priority} or graver, and --fail-on is set", text::count(*count, "finding"))]
     Findings { count: usize, priority: u8 },
 }
 

@@ -32,7 +32,7 @@ pub use prompt::read_prompt;
 pub use review::Reporting;
 use session::Session;
 use tally::Tally;
-pub use threads::Threads;
+pub use threads::{Threads, print};
 
 #[derive(Default)]
 pub struct Task {

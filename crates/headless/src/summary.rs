@@ -16,7 +16,7 @@ pub(crate) struct Summary {
     pub usage: Value,
     pub cost: Option<f64>,
     changed_files: Vec<String>,
-    refusals: usize,
+    pub refusals: usize,
     replayed: bool,
 }
 

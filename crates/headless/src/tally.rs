@@ -92,6 +92,8 @@ impl Tally {
         if self.remedies.is_empty() {
             return Some(count);
         }
-        Some(format!("{count} To allow {them}: {}", self.remedies.join("; ").replace('\n', " ")))
+        let is_in_another = |remedy: &str| self.remedies.iter().any(|other| other.starts_with(&format!("{remedy} ")));
+        let remedies: Vec<_> = self.remedies.iter().filter(|remedy| !is_in_another(remedy)).cloned().collect();
+        Some(format!("{count} To allow {them}: {}", remedies.join("; ").replace('\n', " ")))
     }
 }

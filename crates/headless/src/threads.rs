@@ -105,7 +105,11 @@ impl Threads {
                 }
             }
         }
-        if failures == 0 { Ok(()) } else { Err(Error::Other(format!("{failures} thread(s) could not be removed"))) }
+        if failures == 0 {
+            Ok(())
+        } else {
+            Err(Error::Other(format!("{} could not be removed", text::count(failures, "thread"))))
+        }
     }
 
     fn report(&self, deed: &str, id: &str) -> Result<(), Error> {
@@ -121,7 +125,7 @@ fn line_of(value: &impl Serialize) -> Result<String, Error> {
     serde_json::to_string(value).map(json_line).map_err(|cause| Error::Stdout(cause.into()))
 }
 
-fn print(text: &str) -> Result<(), Error> {
+pub fn print(text: &str) -> Result<(), Error> {
     match write_all(io::stdout().as_fd(), text.as_bytes()) {
         // A reader such as `head` has all that it wants.
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::Stdout(cause)),

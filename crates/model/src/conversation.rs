@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::Wire;
+use crate::{Quoted, Wire};
 
 #[derive(Default)]
 pub struct Request<'a> {
@@ -67,7 +67,7 @@ pub struct Tool {
 pub enum Entry {
     User { text: String, images: Vec<Image> },
     Assistant(Message),
-    Result { call_id: String, text: String, images: Vec<Image>, failed: bool },
+    Result { call_id: String, text: Quoted, images: Vec<Image>, failed: bool },
 }
 
 impl Entry {
@@ -75,7 +75,7 @@ impl Entry {
         Self::User { text: text.into(), images: Vec::new() }
     }
 
-    pub fn result(call_id: String, text: impl Into<String>, failed: bool) -> Self {
+    pub fn result(call_id: String, text: impl Into<Quoted>, failed: bool) -> Self {
         Self::Result { call_id, text: text.into(), images: Vec::new(), failed }
     }
 }

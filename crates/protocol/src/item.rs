@@ -8,6 +8,9 @@ use serde_json::Value;
 
 use crate::{ContentItem, UserInput, WebSearch};
 
+/// How the id of a run of `--verify` begins.
+pub const VERIFY_ITEM: &str = "verify";
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Item {
     pub id: String,

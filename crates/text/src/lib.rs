@@ -15,7 +15,7 @@ pub use decode::{decode, read, read_file};
 pub use ends::{Ends, Excerpt};
 pub use fence::unfenced;
 pub use json::{JsonGauge, check_json};
-pub use list::list_some;
+pub use list::{count, list_some};
 pub use output::{json_line, write_all};
 pub use printable::printable;
 pub use render::render;

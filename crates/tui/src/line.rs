@@ -28,10 +28,6 @@ pub fn line(style: Style, text: &str) -> Line {
 }
 
 /// `1 file`, `2 files`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// Ratatui wraps only as it draws, and with no hanging indent. Rows for the scrollback are needed before that.
 pub trait LineExt {
     fn push(&mut self, style: Style, text: &str);

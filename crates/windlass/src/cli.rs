@@ -15,7 +15,7 @@ use crate::interactive::{Interactive, Saved};
 const USAGE: &str = "windlass [OPTIONS] [PROMPT]    Work together in this terminal
        windlass <COMMAND>";
 /// Commands of Codex's, which must not pass for prompts.
-const NOT_OFFERED: [&str; 6] = ["login", "logout", "apply", "cloud", "features", "mcp-server"];
+const NOT_OFFERED: [&str; 5] = ["logout", "apply", "cloud", "features", "mcp-server"];
 
 /// A coding agent in one small binary, built to be left alone
 #[derive(Parser)]
@@ -28,6 +28,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     #[command(skip)]
     Interactive(Box<Interactive>),
@@ -56,7 +57,7 @@ pub enum Command {
     /// Serve the JSON-RPC protocol of SDKs and editors on stdin and stdout
     AppServer(crate::app_server::AppServer),
     /// Check the sandbox, the configuration and the key
-    Doctor(Workspace),
+    Doctor(crate::agent::Agent),
     /// Run one command in the sandbox, as the agent would
     Sandbox(crate::sandbox::Sandbox),
     /// Print shell completions, the manual page or a schema of config.toml
@@ -75,13 +76,21 @@ impl Cli {
             parser.get_arguments().find(|it| is_given(it.get_id().as_str()) && !is_override(it.get_id().as_str()));
         let problem = match (matches.subcommand_name(), stray, matches.get_one::<String>("prompt")) {
             (Some(name), Some(stray), _) => Some(format!("put '{stray}' after '{name}'")),
+            (_, _, Some(word)) if word == "login" => {
+                Some("there is no command 'login'. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or use --oss".into())
+            }
             (_, _, Some(word)) if NOT_OFFERED.contains(&word.as_str()) => Some(format!("there is no command '{word}'")),
             _ => None,
         };
         if let Some(problem) = problem {
             parser.error(ErrorKind::ArgumentConflict, problem).exit();
         }
-        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut parser).exit()).into_command()
+        let with_usage =
+            |error: clap::Error| match matches.subcommand_name().and_then(|it| parser.find_subcommand_mut(it)) {
+                Some(subcommand) => error.format(subcommand),
+                None => error.format(&mut Self::command()),
+            };
+        Self::from_arg_matches(&matches).map_err(with_usage).unwrap_or_else(|error| error.exit()).into_command()
     }
 
     /// The subcommand, with the overrides that were typed before it placed beneath its own.
@@ -92,7 +101,7 @@ impl Cli {
             Command::Resume(saved) | Command::Fork(saved) => &mut saved.interactive.agent.workspace.configuration,
             Command::Threads(_) | Command::Plugin(_) | Command::Undo(_) | Command::Diff(_) => return command,
             Command::Mcp(mcp) => &mut mcp.configuration,
-            Command::Doctor(workspace) => &mut workspace.configuration,
+            Command::Doctor(agent) => &mut agent.workspace.configuration,
             Command::Sandbox(sandbox) => &mut sandbox.workspace.configuration,
             Command::Exec(exec) | Command::Review(exec) => &mut exec.agent.workspace.configuration,
             Command::Batch(batch) => &mut batch.agent.workspace.configuration,
@@ -134,7 +143,7 @@ pub struct Workspace {
     /// What commands may touch [default: read-only, or workspace-write in a trusted project]
     #[arg(short, long, value_name = "MODE", value_parser = sandbox_mode())]
     sandbox: Option<SandboxMode>,
-    /// Run with no sandbox, no approvals and no git check
+    /// Run with no sandbox, no questions and no git check. Rules still apply
     #[arg(long, alias = "dangerously-bypass-approvals-and-sandbox")]
     pub yolo: bool,
     /// Let commands write in this folder too

@@ -1,4 +1,4 @@
-//! `windlass doctor`: what a run would find here, with a fix for each problem. It sends nothing to a provider.
+//! `windlass doctor`: what a run would find here, with a fix for each problem. It asks no model anything.
 
 use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
@@ -8,16 +8,16 @@ use std::process::ExitCode;
 use anyhow::Result;
 use config::Config;
 use executor::{Hello, Link, Tier, Welcome};
-use protocol::{Network, Permissions};
+use protocol::{Network, Permissions, ThreadStartParams};
 use rules::Rules;
 use rustix::fs::{Access, access};
 use text::Secrets;
 use tokio::sync::mpsc::unbounded_channel;
 
-use crate::cli::Workspace;
+use crate::agent::Agent;
 
-pub fn run(workspace: &Workspace) -> Result<ExitCode> {
-    let (sources, cwd) = (workspace.sources()?, workspace.cwd()?);
+pub async fn run(agent: &Agent) -> Result<ExitCode> {
+    let (workspace, sources, cwd) = (&agent.workspace, agent.sources()?, agent.workspace.cwd()?);
     let mut report = Report::default();
     report.home(&sources.home);
     // The sandbox is worth knowing about even when the configuration is broken.
@@ -25,7 +25,10 @@ pub fn run(workspace: &Workspace) -> Result<ExitCode> {
         Ok(config) => {
             report.configuration(&config);
             report.rules(&config);
-            report.provider(&config);
+            match agent.thread(&sources).await {
+                Ok(thread) => report.provider(&config, &thread),
+                Err(error) => report.problem("provider", error),
+            }
             engine::hello(&config, &cwd)
         }
         Err(error) => {
@@ -33,7 +36,7 @@ pub fn run(workspace: &Workspace) -> Result<ExitCode> {
             Hello { cwd, ..Hello::default() }
         }
     };
-    match crate::runtime::block_on(greet(&hello)) {
+    match greet(&hello).await {
         Ok(welcome) => report.sandbox(&welcome, &hello.permissions),
         Err(error) => report.problem("sandbox", error),
     }
@@ -85,8 +88,8 @@ impl Report {
         }
     }
 
-    fn provider(&mut self, config: &Config) {
-        let (provider, model) = match config.choose(None, None) {
+    fn provider(&mut self, config: &Config, thread: &ThreadStartParams) {
+        let (provider, model) = match config.choose(thread.model_provider.as_deref(), thread.model.as_deref()) {
             Ok(choice) => choice,
             Err(error) => return self.problem("provider", error),
         };

@@ -155,7 +155,7 @@ impl Exec {
         };
 
         let sources = self.sources()?;
-        let runtime = crate::runtime::start().map_err(headless::Error::Start)?;
+        let runtime = crate::runtime::start(executor::Link::start_early).map_err(headless::Error::Start)?;
         let thread = runtime.block_on(async {
             let thread = self.thread(&sources, &opening);
             match deadline {

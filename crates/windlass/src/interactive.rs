@@ -59,9 +59,9 @@ impl Interactive {
     pub fn run(self, opening: Opening) -> Result<ExitCode> {
         tui::require_terminal()?;
         let (sources, workspace) = (self.agent.sources()?, &self.agent.workspace);
-        let start = || crate::runtime::start().context("cannot start");
-        let (runtime, server_runtime) = (start()?, start()?);
-        let mut settings = runtime.block_on(self.agent.thread(&sources))?;
+        let runtime = crate::runtime::bare().context("cannot start")?;
+        let server_runtime = crate::runtime::start(|| {}).context("cannot start")?;
+        let mut settings = server_runtime.block_on(self.agent.thread(&sources))?;
         let cwd = settings.cwd.take().unwrap_or_default();
         let config = config::load(&sources, &cwd, &workspace.choices())?;
         // A saved thread brings its own provider and folder.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, value_parser};
+use clap::Args;
 use protocol::Verify;
 use text::duration;
 
@@ -14,10 +14,10 @@ pub struct Limits {
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub timeout: Option<Duration>,
     /// Exit 124 rather than make more requests to the model than this
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", value_parser = count)]
     max_steps: Option<u64>,
     /// Exit 124 rather than ask the model again once this many tokens are used
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", value_parser = count)]
     max_tokens: Option<u64>,
     /// Exit 124 rather than ask the model again once this much is spent
     #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
@@ -47,6 +47,10 @@ impl Limits {
         let timeout_ms = self.verify_timeout.and_then(|time| time.as_millis().try_into().ok());
         Some(Verify { command: self.verify.clone()?, retries: self.verify_retries, timeout_ms })
     }
+}
+
+fn count(text: &str) -> Result<u64, &'static str> {
+    text.trim().parse().ok().filter(|count| *count > 0).ok_or("give a whole number above zero")
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

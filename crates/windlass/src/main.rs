@@ -73,7 +73,7 @@ fn run() -> Result<ExitCode> {
         Command::Fork(saved) => saved.run(tui::Opening::Fork),
         Command::AppServer(server) => server.run(),
         Command::Mcp(mcp) => mcp.run(),
-        Command::Doctor(workspace) => doctor::run(&workspace),
+        Command::Doctor(agent) => runtime::block_on(doctor::run(&agent)),
         Command::Plugin(plugin) => plugin.run(),
         Command::Undo(undo) => undo.run(),
         Command::Diff(diff) => diff.run(),

@@ -14,14 +14,19 @@ use tokio::signal::unix::{SignalKind, signal};
 
 const MOST_WORKERS: usize = 64;
 
-/// It is set up so that it can still report on a machine that has run short.
-pub fn start() -> io::Result<Runtime> {
-    let runtime = Builder::new_current_thread()
+pub fn bare() -> io::Result<Runtime> {
+    Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(MOST_WORKERS)
         .thread_keep_alive(Duration::MAX)
-        .build()?;
+        .build()
+}
+
+/// One that can still report on a machine that has run short. `first` runs in it as early as can be.
+pub fn start(first: impl FnOnce()) -> io::Result<Runtime> {
+    let runtime = bare()?;
     let _inside = runtime.enter();
+    first();
     // Caught, it makes a write past `ulimit -f` an error that can be reported. The handler stays.
     drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?);
     // Blocking work queues up if no more threads can be made, but panics if there is none. So one is kept.
@@ -31,7 +36,7 @@ pub fn start() -> io::Result<Runtime> {
 }
 
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = start().context("cannot start")?;
+    let runtime = start(|| {}).context("cannot start")?;
     let outcome = runtime.block_on(work);
     // A name lookup or a write that hangs must not hold up the exit.
     runtime.shutdown_background();

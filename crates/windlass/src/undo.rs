@@ -6,14 +6,14 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use headless::Which;
+use headless::{Which, print};
 use protocol::{FileAction, Gaps, ThreadDiffParams, ThreadUndoParams};
 
 use crate::threads::with_server;
 
 #[derive(Args)]
 pub struct Undo {
-    /// A thread's id or name [default: the newest thread of this folder]
+    /// A thread's id or name [default: the last that could change files here]
     thread: Option<String>,
     /// Revert only these files or folders. The turn stays in the model's history
     #[arg(value_name = "PATH")]
@@ -28,7 +28,7 @@ pub struct Undo {
 
 #[derive(Args)]
 pub struct Diff {
-    /// A thread's id or name [default: the newest thread of this folder]
+    /// A thread's id or name [default: the last that could change files here]
     thread: Option<String>,
 }
 
@@ -37,7 +37,7 @@ impl Undo {
         let Self { thread, mut paths, earlier, dry_run } = self;
         let cwd = current_folder()?;
         let undone = with_server(async |threads| {
-            let newest = Which::Last(Some(cwd.clone()));
+            let newest = last_to_act(&cwd);
             let thread_id = match thread {
                 None => threads.find(&newest).await?,
                 Some(word) => match threads.find(&Which::Called(word.clone())).await {
@@ -52,24 +52,27 @@ impl Undo {
             let paths = paths.iter().map(path::absolute).collect::<Result<_, _>>().context("a PATH is empty")?;
             Ok(threads.call(ThreadUndoParams { thread_id, paths, earlier, dry_run }).await?)
         })?;
-        let mut out = io::BufWriter::new(io::stdout().lock());
-        for file in &undone.files {
-            let action = match file.action {
-                FileAction::Created => "created",
-                FileAction::Changed => "changed",
-                FileAction::Removed => "removed",
-            };
-            writeln!(out, "{action} {}", shown(&file.path, &cwd))?;
-        }
-        undone.gaps.paths.iter().try_for_each(|path| writeln!(out, "left    {}", shown(path, &cwd)))?;
-        out.flush()?;
+        let done = undone.files.iter().map(|file| match file.action {
+            FileAction::Created => ("created", &file.path),
+            FileAction::Changed => ("changed", &file.path),
+            FileAction::Removed => ("removed", &file.path),
+        });
+        let rows = done.chain(undone.gaps.paths.iter().map(|path| ("left", path)));
+        print(&rows.map(|(action, path)| format!("{action:7} {}\n", shown(path, &cwd))).collect::<String>())?;
         let verb = match (undone.restored, dry_run) {
             (false, false) => "Reverted",
             (false, true) => "Would revert",
             (true, false) => "Undid the undo, and restored",
             (true, true) => "Would undo the undo, and restore",
         };
-        writeln!(io::stderr(), "{verb} {} file(s) of turn {}.", undone.files.len(), undone.turn_id)?;
+        let is_idle = undone.files.is_empty() && !undone.restored && !dry_run;
+        let advice = if is_idle { " For the turn before it, run `windlass undo --earlier`." } else { "" };
+        writeln!(
+            io::stderr(),
+            "{verb} {} of turn {}.{advice}",
+            text::count(undone.files.len(), "file"),
+            undone.turn_id
+        )?;
         conclude("The undo is incomplete", &undone.gaps)
     }
 }
@@ -77,16 +80,22 @@ impl Undo {
 impl Diff {
     pub fn run(self) -> Result<ExitCode> {
         let cwd = current_folder()?;
-        let which = self.thread.map_or_else(|| Which::Last(Some(cwd.clone())), Which::Called);
+        let which = self.thread.map_or_else(|| last_to_act(&cwd), Which::Called);
         let changes = with_server(async |threads| {
             let thread_id = threads.find(&which).await?;
             Ok(threads.call(ThreadDiffParams { thread_id }).await?)
         })?;
         let diff = if io::stdout().is_terminal() { text::printable(&changes.diff) } else { (&changes.diff).into() };
-        io::stdout().write_all(diff.as_bytes())?;
+        print(&diff)?;
         changes.gaps.paths.iter().try_for_each(|path| writeln!(io::stderr(), "left out {}", shown(path, &cwd)))?;
         conclude("The diff is incomplete", &changes.gaps)
     }
+}
+
+/// A review or a question in between does not count, and neither does having moved into a subfolder.
+fn last_to_act(cwd: &Path) -> Which {
+    let root = layout::git_root(cwd).unwrap_or(cwd);
+    Which::LastToAct(cwd.ancestors().take_while(|folder| folder.starts_with(root)).map(Into::into).collect())
 }
 
 fn conclude(heading: &str, gaps: &Gaps) -> Result<ExitCode> {

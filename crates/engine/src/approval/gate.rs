@@ -7,6 +7,7 @@ use rules::{GitUse, Verdict};
 use crate::thread::Thread;
 
 const FULL_ACCESS: &str = "--sandbox danger-full-access";
+const PLAIN_GIT: &str = "a command of git alone, with its arguments written out";
 
 pub(crate) enum Gate {
     Run(Grant),
@@ -21,12 +22,14 @@ impl Thread {
         let is_trusted =
             || self.setup.settings.approval_policy != ApprovalPolicy::Untrusted || rules::is_harmless(&spawn.script);
         let (is_allowed, doubt) = match verdict {
-            Verdict::Forbid { reason } => return Gate::Refuse { why: reason, remedy: "a change to the rules" },
+            Verdict::Forbid { reason } => {
+                return Gate::Refuse { why: sentence(&reason), remedy: "a change to the rules" };
+            }
             Verdict::Allow { leaves_sandbox: true } if !self.has_full_access() && !self.only_reads() => {
                 return Gate::Run(Grant::Everything);
             }
             Verdict::Allow { .. } => (true, None),
-            Verdict::Ask { reason } => (false, Some((reason, "a change to the rules"))),
+            Verdict::Ask { reason } => (false, Some((sentence(&reason), "a change to the rules"))),
             Verdict::NoRule if is_trusted() => (false, None),
             Verdict::NoRule => (false, Some(("It is not known to be harmless.".into(), "another approval_policy"))),
         };
@@ -34,7 +37,8 @@ impl Thread {
             (Gate::Run(grant), Some((reason, remedy))) => {
                 Gate::Ask { grant, reason, advice: String::new(), remedy, concern: Concern::Rule }
             }
-            (Gate::Ask { grant, reason, advice, remedy, concern }, Some((doubt, _))) => {
+            // No wider sandbox would lift the doubt.
+            (Gate::Ask { grant, reason, advice, concern, .. }, Some((doubt, remedy))) => {
                 // It may be asked about only if both kinds of question may be.
                 let concern =
                     if self.setup.settings.approval_policy.asks_about(concern) { Concern::Rule } else { concern };
@@ -72,7 +76,7 @@ impl Thread {
                 ask(Grant::Everything, "It would run outside the sandbox.", advice, FULL_ACCESS)
             }
             // It would fail half-way, after its other parts had run.
-            GitUse::Mixed { advice } if allow_git => Gate::Refuse { why: advice, remedy: FULL_ACCESS },
+            GitUse::Mixed { advice } if allow_git => Gate::Refuse { why: advice, remedy: PLAIN_GIT },
             GitUse::None if escalation.is_some() => {
                 ask(Grant::Everything, "It would run outside the sandbox.", String::new(), FULL_ACCESS)
             }
@@ -93,4 +97,10 @@ impl Thread {
         let root = welcome.survey.git_root.as_ref().unwrap_or(&welcome.cwd);
         !is_opened && permissions.writable_roots.iter().chain([root]).any(|root| spawn.cwd.starts_with(root))
     }
+}
+
+/// Of a rule's reason, which is a clause.
+fn sentence(reason: &str) -> String {
+    let (first, rest) = reason.split_at_checked(1).unwrap_or(("", reason));
+    format!("{}{}.", first.to_uppercase(), rest.trim_end_matches('.'))
 }

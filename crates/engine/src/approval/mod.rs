@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use executor::Grant;
 use model::Usage;
-use protocol::{Approval, Concern, Decision, ElicitationAnswer, HostAmendment, Reviewer, ServerRequest};
+use protocol::{Approval, Concern, Decision, ElicitationAnswer, HostAmendment, Reviewer, Scope, ServerRequest};
 use serde_json::from_value;
 use tokio::sync::watch;
 
@@ -121,6 +121,13 @@ impl Thread {
             ),
         };
         Approver { judge, is_stopping: self.is_stopping.subscribe() }
+    }
+
+    /// Of a command or a patch.
+    pub(crate) fn tell_refusal(&mut self, scope: &Scope, item_id: &str, message: String, remedy: String) {
+        // No flag widens the sandbox of a review.
+        let remedy = if self.is_reviewing() { "a turn that is not a review".into() } else { remedy };
+        self.log.refused(scope, item_id, message, remedy);
     }
 
     /// Takes a ruling's effects on the turn, and fails with its reason if it is a refusal.

@@ -42,7 +42,7 @@ impl Thread {
         };
         if dropped > 0 {
             let why = "they repeat another, or differ from what analytics.yaml declares";
-            self.log.warn(format!("{dropped} measurement(s) of {name} in {plugin} are dropped: {why}"));
+            self.log.warn(format!("Dropped {} of {name} in {plugin}: {why}", text::count(dropped, "measurement")));
         }
         if !valid.is_empty() {
             self.log.tell(Notification::PluginMeasured(PluginMeasured {

@@ -46,8 +46,8 @@ impl Thread {
         });
         let skills::Listing { text, left_out } = skills::list(&skills, budget.saturating_mul(BYTES_PER_TOKEN));
         let advice = format!("Raise `skills.max_context_tokens` from {budget}, or name them with $NAME");
-        let cut =
-            (left_out > 0 && budget > 0).then(|| format!("The model is not told of {left_out} skill(s). {advice}"));
+        let cut = (left_out > 0 && budget > 0)
+            .then(|| format!("The model is not told of {}. {advice}", text::count(left_out, "skill")));
         for warning in self.setup.catalog.warnings.iter().cloned().chain(cut) {
             if self.extensions.warned.insert(warning.clone()) {
                 self.log.warn(warning);

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use model::{Entry, Image, Message};
+use model::{Entry, Image, Message, Quoted};
 use process::BYTES_PER_TOKEN;
 
 /// Providers count an image by its area, not its bytes. This is about what a large one costs.
@@ -64,13 +64,13 @@ impl History {
         }
     }
 
-    pub(super) fn push_result(&mut self, call_id: String, text: String, failed: bool) {
+    pub(super) fn push_result(&mut self, call_id: String, text: Quoted, failed: bool) {
         let Some(place) = self.unanswered.iter().position(|id| *id == call_id) else {
-            return self.push_text(format!("The result of a call whose record was lost:\n{text}"));
+            return self.push_text(format!("The result of a call whose record was lost:\n{}", &*text));
         };
         self.close_calls(place);
         self.unanswered.pop_front();
-        self.bytes += text.len();
+        self.bytes += text.size();
         self.entries.push(Entry::result(call_id, text, failed));
     }
 
@@ -90,11 +90,16 @@ impl History {
     }
 
     pub(super) fn drop_images(&mut self) {
+        let noted = |text: &str| {
+            format!("{text}\n[The provider refused the images, so you cannot see this one. Say so if it matters.]")
+        };
         for entry in &mut self.entries {
-            if let Entry::User { text, images } | Entry::Result { text, images, .. } = entry
-                && !std::mem::take(images).is_empty()
-            {
-                text.push_str("\n[The provider refused the images, so you cannot see this one. Say so if it matters.]");
+            match entry {
+                Entry::User { text, images } if !images.is_empty() => (*text, *images) = (noted(text), Vec::new()),
+                Entry::Result { text, images, .. } if !images.is_empty() => {
+                    (*text, *images) = (noted(text).as_str().into(), Vec::new());
+                }
+                _ => {}
             }
         }
     }

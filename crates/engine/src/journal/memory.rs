@@ -6,14 +6,11 @@ use std::sync::Arc;
 
 use protocol::{
     ChangeKind, CommandAction, Detail, Event, FileChange, Item, ItemStatus, ItemsView, Notification, PlanStep, Scope,
-    TokenUsage, Turn,
+    TokenUsage, Turn, VERIFY_ITEM,
 };
 
 use super::history::History;
 use super::{Origin, Prompt, Record, Settings};
-
-/// How the id of a run of `--verify` begins.
-pub(crate) const VERIFY_ITEM: &str = "verify";
 
 #[derive(Default)]
 pub(crate) struct Memory {

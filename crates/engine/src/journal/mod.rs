@@ -15,7 +15,7 @@ mod tests;
 mod turn_items;
 
 pub(crate) use log::Log;
-pub(crate) use memory::{Memory, VERIFY_ITEM};
+pub(crate) use memory::Memory;
 pub(crate) use record::*;
-pub(crate) use replay::{Fork, Replay};
+pub(crate) use replay::{Fork, Replay, outline};
 pub use saved::Saved;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use model::{Image, Message, Tool};
+use model::{Image, Message, Quoted, Tool};
 use protocol::{ApprovalPolicy, DynamicTool, Event, Mode, Permissions, Reviewer, Source};
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ pub(crate) enum Record {
     },
     Result {
         call_id: String,
-        text: String,
+        text: Quoted,
         failed: bool,
     },
     /// They belong to the request or result just before.

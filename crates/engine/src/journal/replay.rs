@@ -71,6 +71,17 @@ impl Replay {
     }
 }
 
+/// A memory of only the thread's origin and settings, which are known much sooner than the rest.
+pub(crate) fn outline(reader: &Reader) -> Result<Memory, store::Error> {
+    let mut memory = Memory::default();
+    let apply = |record| {
+        memory.apply(record);
+        Continue(())
+    };
+    reader.each(|line| is_of_kind(line, "thread") || is_of_kind(line, "settings"), apply)?;
+    Ok(memory)
+}
+
 pub(crate) fn dropped_turns(reader: &Reader) -> Result<HashSet<String>, store::Error> {
     let mut dropped = HashSet::new();
     reader.each(

@@ -42,7 +42,7 @@ fn retell(record: Record, settings: &mut Settings) -> Option<HistoryDetail> {
         Record::Request(text) => HistoryDetail::Request { text },
         Record::Context { text, .. } | Record::Note(text) => HistoryDetail::Note { text },
         Record::Reply { message, .. } => HistoryDetail::Reply(reply(message, settings)),
-        Record::Result { call_id, text, failed } => HistoryDetail::Result { call_id, text, failed },
+        Record::Result { call_id, text, failed } => HistoryDetail::Result { call_id, text: text.to_string(), failed },
         Record::Images(images) => HistoryDetail::Images { count: images.len() },
         Record::Compacted { summary } => HistoryDetail::Compacted { summary },
         Record::Dropped { turns } => HistoryDetail::Dropped { turns },

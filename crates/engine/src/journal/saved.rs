@@ -45,6 +45,16 @@ impl Saved {
         Ok((self.describe_as(origin, preview), created_at_ms))
     }
 
+    /// Whether any of its turns may have changed a file.
+    pub fn has_acted(&self) -> Result<bool, Error> {
+        let mut has_acted = false;
+        let note = |_: Record| {
+            has_acted = true;
+            Break(())
+        };
+        self.reader.each(|line| is_of_kind(line, "acted"), note).map(|_| has_acted)
+    }
+
     pub(crate) fn describe_as(&self, origin: Origin, preview: String) -> protocol::Thread {
         protocol::Thread {
             id: self.listed.id.clone(),

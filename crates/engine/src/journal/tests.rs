@@ -50,7 +50,12 @@ proptest! {
                 Entry::Result { call_id, .. } => prop_assert_eq!(unanswered.pop_front(), Some(call_id)),
                 Entry::User { text, .. } => wishes += usize::from(text.contains("wish")),
             }
-            if let Entry::Result { text, .. } | Entry::User { text, .. } = entry {
+            let text: Option<&str> = match entry {
+Entry::Result { text, .. } => Some(text),
+Entry::User { text, .. } => Some(text),
+Entry::Assistant(_) => None,
+};
+if let Some(text) = text {
                 outputs += usize::from(text.ends_with("output"));
             }
         }

@@ -13,7 +13,7 @@ use text::Secrets;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tracing::Instrument;
 
-use crate::journal::{Fork, Log, Memory, Origin, Record, Replay, Saved};
+use crate::journal::{Fork, Log, Memory, Origin, Record, Replay, Saved, outline};
 use crate::thread::setup::Setup;
 use crate::thread::{Job, Thread};
 use crate::workspace::Workspace;
@@ -37,6 +37,7 @@ pub struct Host {
 /// What is there before the thread opens.
 #[derive(Default)]
 struct Past {
+    /// Of its own journal, at first only the outline.
     memory: Memory,
     damaged_lines: usize,
     /// The thread's own, if it is resumed.
@@ -94,7 +95,8 @@ impl Thread {
         }
         let secrets = Secrets::default();
         let mut setup = Setup::new(Arc::clone(&host.sources), &params, past.memory.settings.as_ref(), &secrets)?;
-        let mut workspace = Workspace::open(setup.hello(&id), secrets.clone()).await?;
+        let (workspace, read) = tokio::join!(Workspace::open(setup.hello(&id), secrets.clone()), past.read_whole());
+        let mut workspace = read.and(workspace.map_err(Error::from))?;
         if setup.settings.cwd.is_relative() {
             // Only the other machine could say where that is.
             let params = ThreadStartParams { cwd: Some(workspace.settle_cwd()), ..params.clone() };
@@ -130,8 +132,8 @@ impl Thread {
         thread.log.quietly(Log::close_broken_turn);
         thread.record_settings();
         if past.damaged_lines > 0 {
-            let count = past.damaged_lines;
-            thread.setup.config.warnings.push(format!("The journal has {count} damaged line(s), which were skipped."));
+            let lines = text::count(past.damaged_lines, "damaged line");
+            thread.setup.config.warnings.push(format!("The journal was read without its {lines}."));
         }
         if let Some(fault) = thread.log.take_fault() {
             return Err(fault.into());
@@ -226,13 +228,20 @@ impl Past {
             Err(store::Error::Unknown(_)) if may_be_new && shelf.path_of(id).is_ok() => return Ok(Self::default()),
             journal => journal?,
         };
-        let (memory, damaged_lines) = Replay { reader: journal.reader(), fork: None }.memory()?;
-        Ok(Self { memory, damaged_lines, journal: Some(journal), parent: None })
+        let memory = outline(&journal.reader())?;
+        Ok(Self { memory, damaged_lines: 0, journal: Some(journal), parent: None })
     }
 
     fn of_parent(id: String, replay: Replay) -> Result<Self, Error> {
         let (memory, damaged_lines) = replay.memory()?;
         Ok(Self { memory, damaged_lines, journal: None, parent: Some((id, replay)) })
+    }
+
+    async fn read_whole(&mut self) -> Result<(), Error> {
+        if let Some(replay) = self.journal.as_ref().map(|it| Replay { reader: it.reader(), fork: None }) {
+            (self.memory, self.damaged_lines) = blocking(move || replay.memory()).await?;
+        }
+        Ok(())
     }
 
     /// The journal to go on with. A new one is on `shelf`, or else in memory.

@@ -102,7 +102,7 @@ impl Thread {
         let item_id = self.log.memory().item_id(&call.id);
         self.start_command_item(&item_id, &spawn);
         spawn.grant = self.permit(&item_id, &spawn, escalation.as_deref()).await.map_err(|(why, remedy)| {
-            self.log.refused(&self.scope, &item_id, why.clone(), remedy.into());
+            self.tell_refusal(&self.scope.clone(), &item_id, why.clone(), remedy.into());
             self.reject_command(&item_id, ItemStatus::Declined, &why);
             why
         })?;

@@ -174,7 +174,7 @@ impl Thread {
             _ => "another approval_policy".into(),
         };
         let message = format!("The sandbox refused a patch to {}, because {why}. Nothing was changed.", list(paths));
-        self.log.refused(&self.scope, item_id, message.clone(), remedy);
+        self.tell_refusal(&self.scope.clone(), item_id, message.clone(), remedy);
         message
     }
 

@@ -72,10 +72,7 @@ impl Budget {
 }
 
 fn reached(limit: &str, flag: &str) -> Stop {
-    Stop::failed(
-        ErrorKind::SessionBudgetExceeded,
-        format!("the turn reached its limit of {limit} ({flag}). Resume the thread to go on"),
-    )
+    Stop::failed(ErrorKind::SessionBudgetExceeded, format!("the turn reached its limit of {limit} ({flag})"))
 }
 
 impl Thread {

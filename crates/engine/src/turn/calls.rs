@@ -30,11 +30,11 @@ impl Thread {
             if !marks.has_waited {
                 repetition.add(call, &text);
             }
-            let result = |text| Record::Result { call_id: call.id.clone(), text, failed };
+            let result = |text: &str| Record::Result { call_id: call.id.clone(), text: text.into(), failed };
             if marks.is_secret {
-                self.log.record_instead(result(text), &result("The answer was secret, and was not kept.".into()));
+                self.log.record_instead(result(&text), &result("The answer was secret, and was not kept."));
             } else {
-                self.log.record(result(text));
+                self.log.record(result(&text));
             }
             self.record_images(marks.images);
         }

@@ -87,7 +87,9 @@ impl Thread {
                 _ => format!("Sandbox: you can write only in {}; .git is {git}", writable.join(", ")),
             });
             lines.push(match &settings.permissions.network {
-                Network::Offline => "Network: none, but for servers that you start".into(),
+                Network::Offline => {
+                    "Network: none, but for servers that you start, which the user may be unable to reach".into()
+                }
                 Network::Allowlist { allow, .. } => format!("Network: only {}", allow.join(", ")),
                 Network::Full => "Network: open".into(),
             });

@@ -23,8 +23,8 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use model::Image;
 use protocol::{
-    CommandRunParams, ErrorKind, Limits, Notification, Overrides, TurnError, TurnStartParams, TurnStartResponse,
-    TurnStatus, TurnSteerParams, TurnSteerResponse, Verify,
+    CommandRunParams, ErrorKind, Limits, Notification, Overrides, Source, TurnError, TurnStartParams,
+    TurnStartResponse, TurnStatus, TurnSteerParams, TurnSteerResponse, Verify,
 };
 use tokio::time::Instant;
 use tracing::Instrument;
@@ -181,7 +181,9 @@ impl Thread {
             (turn.completed_at, turn.duration_ms) = (Some(now_ms() / 1000), Some(now_ms() - ended.started_at_ms));
             (turn.usage, turn.cost) = (Some(ended.budget.usage), ended.budget.cost);
             turn.changed_files = changed_files.unwrap_or_else(|| ended.diff.paths.iter().cloned().collect());
-            self.rest_at = Instant::now() + if ended.has_named_spool { SPOOL_GRACE } else { Duration::ZERO };
+            // `exec` closes the thread next, perhaps after asking for its diff.
+            let is_needed = ended.has_named_spool || self.source == Source::Exec;
+            self.rest_at = Instant::now() + if is_needed { SPOOL_GRACE } else { Duration::ZERO };
         }
         self.tell_end(&turn);
         self.turn = None;

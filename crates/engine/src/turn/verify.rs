@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use executor::{Grant, Spawn};
 use process::{Call, View};
-use protocol::{CommandRunParams, ErrorKind, Verify};
+use protocol::{CommandRunParams, ErrorKind, VERIFY_ITEM, Verify};
 use tokio::time::Instant;
 
 use crate::Error;
 use crate::error::Stop;
-use crate::journal::VERIFY_ITEM;
 use crate::thread::Thread;
 
 const DEFAULT_RETRIES: u32 = 3;
@@ -37,8 +36,10 @@ impl Thread {
         let advice = "Fix the cause, and do not weaken the check. If you cannot, say so.";
         self.log.note(format!("The task is not done: the user's check `{command}` failed. {advice}\n{result}"));
         if *failures > retries.unwrap_or(DEFAULT_RETRIES) {
-            let message =
-                format!("the model says that it is done, but `{command}` (--verify) has failed {failures} time(s)");
+            let message = format!(
+                "the model says that it is done, but `{command}` (--verify) has failed {}",
+                text::count(*failures as usize, "time")
+            );
             return Err(Stop::failed(ErrorKind::Other, message));
         }
         Ok(false)

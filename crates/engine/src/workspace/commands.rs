@@ -145,9 +145,10 @@ impl Thread {
             Some(id) if ids.is_empty() => return reply(Err(Error::Refused(format!("no process {id} is running")))),
             _ if ids.is_empty() => return reply(Ok(Empty {})),
             _ if params.leave_running => ids.iter().for_each(|id| self.processes.release(*id)),
-            _ => ids
-                .iter()
-                .for_each(|id| self.processes.terminate(*id, "Stopped: it was told to end while it still ran.")),
+            Some(_) => ids.iter().for_each(|id| self.processes.terminate(*id, "Stopped: the user ended it.")),
+            None => {
+                ids.iter().for_each(|id| self.processes.terminate(*id, "Stopped: the work is over, and it still ran."))
+            }
         }
         self.awaiting_processes.push((ids, reply));
     }
@@ -173,7 +174,7 @@ impl Thread {
                 if command.has_ended {
                     self.log.warn(format!("A background job of process {id} was refused: {}", denial.message));
                 }
-                self.log.refused(&scope, &item_id, denial.message, denial.remedy);
+                self.tell_refusal(&scope, &item_id, denial.message, denial.remedy);
             }
             Event::Ended(End { exit_code, output, duration, is_success }) => {
                 command.has_ended = true;

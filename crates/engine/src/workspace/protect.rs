@@ -41,7 +41,12 @@ impl Thread {
         let prints = self.attend(executor.fingerprints(paths.clone(), salt)).await??;
         let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(&prints);
         match earlier {
-            None => _ = self.log.record(Record::Sealed(Seal { paths: paths.clone(), salt, digest })),
+            None => {
+                self.log.record(Record::Sealed(Seal { paths: paths.clone(), salt, digest }));
+                for (path, _) in prints.iter().filter(|(_, print)| print.is_none()) {
+                    self.log.warn(format!("{} is protected, but does not exist. Check its spelling.", path.display()));
+                }
+            }
             Some(seal) if seal.digest == digest => {}
             Some(_) => {
                 let advice = "Put it back, as with `windlass undo`, or accept it with `windlass exec resume`";

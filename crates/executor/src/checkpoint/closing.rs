@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::git::{Blobs, Git};
 use super::snapshot::{Content, Item, Snapshot, Stamp};
 use super::store::{self, Area, CONTENT_LIMIT, TurnFolder};
+use super::walk::{self, Names, Walk};
 use super::{patches, shown};
 use crate::work::entry::{Entry, RawPath, resolve_parent};
 use crate::work::transaction::Change;
@@ -49,7 +50,9 @@ pub(super) fn compare(area: &Area, turn: &TurnFolder, mut found: impl FnMut(Find
         "the turn has no checkpoint. It could not be taken, or it has been removed to make room for newer ones",
     )?;
     found(Finding::Head(opening.head.clone()))?;
-    let (now, mut blobs, mut total) = (area.walk()?, Blobs::new(Git::of(&area.root)), 0);
+    let (git, walk) = (Git::of(&area.root), Walk::begin(area, &opening, opening.unseen.clone()));
+    let ignored = if walk.has_strangers() { walk::ignored(&git)? } else { Names::new() };
+    let (now, mut blobs, mut total) = (walk.finish(ignored), Blobs::new(git), 0);
     let mut note = |path: PathBuf, before: Option<Option<Entry>>| {
         let change = before.zip(present(&path).ok()).map(|(before, after)| Change { before, after });
         if change.as_ref().is_some_and(|change| change.before == change.after) {

@@ -43,7 +43,7 @@ pub(super) fn diff(area: &Area, turns: &[TurnFolder], scratch: &Path) -> Result<
             commit(input, "before", files.iter().map(|(name, change)| (*name, &change.before)))?;
             commit(input, "after", files.iter().map(|(name, change)| (*name, &change.after)))
         };
-        git.converse(&["fast-import", "--quiet"], import, git::read_all)?;
+        git.converse(&["fast-import", "--quiet", "--depth=0"], import, git::read_all)?;
         let patch = git.output(&["diff-tree", "--patch", "--binary", "before", "after"])?;
         diff.diff.push_str(&String::from_utf8_lossy(&patch));
     }
@@ -54,7 +54,10 @@ pub(super) fn diff(area: &Area, turns: &[TurnFolder], scratch: &Path) -> Result<
 fn furnish(folder: &Path, attribute: &str) -> io::Result<()> {
     ["info", "objects", "refs"].into_iter().try_for_each(|name| fs::create_dir(folder.join(name)))?;
     fs::write(folder.join("HEAD"), "ref: refs/heads/after\n")?;
-    fs::write(folder.join("config"), "[core]\nbare = true\nfsync = none\n[fastimport]\nunpackLimit = 0\n")?;
+    fs::write(
+        folder.join("config"),
+        "[core]\nbare = true\nfsync = none\ncompression = 0\n[fastimport]\nunpackLimit = 0\n",
+    )?;
     fs::write(folder.join("info/attributes"), format!("* {attribute}\n"))
 }
 

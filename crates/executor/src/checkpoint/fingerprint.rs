@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use super::shown;
 use crate::work::entry::{resolve, resolve_parent};
 
-pub type Fingerprints = BTreeMap<PathBuf, u64>;
+/// None for a path that was named and does not exist.
+pub type Fingerprints = BTreeMap<PathBuf, Option<u64>>;
 
 /// Commands do not know the `salt`, and so cannot make up a file with the same number.
 pub(crate) fn take(tops: &[PathBuf], salt: u64) -> Fingerprints {
@@ -19,6 +20,7 @@ pub(crate) fn take(tops: &[PathBuf], salt: u64) -> Fingerprints {
     pending.dedup();
     let mut prints = Fingerprints::new();
     while let Some(path) = pending.pop() {
+        let print = prints.entry(shown(&path)).or_default();
         let Ok(metadata) = path.symlink_metadata() else { continue };
         let mut hasher = DefaultHasher::new();
         (salt, &path, metadata.mode(), path.read_link().ok()).hash(&mut hasher);
@@ -28,8 +30,7 @@ pub(crate) fn take(tops: &[PathBuf], salt: u64) -> Fingerprints {
             (metadata.ctime(), metadata.ctime_nsec()).hash(&mut hasher);
         }
         // Names that are not UTF-8 can look the same.
-        let print = prints.entry(shown(&path)).or_default();
-        *print = print.wrapping_add(hasher.finish());
+        *print = Some(print.unwrap_or_default().wrapping_add(hasher.finish()));
     }
     prints
 }

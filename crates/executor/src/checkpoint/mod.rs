@@ -15,6 +15,7 @@ pub(crate) mod patches;
 mod revert;
 mod snapshot;
 pub(crate) mod store;
+mod walk;
 
 use std::path::PathBuf;
 

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::thread;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, anyhow};
@@ -15,24 +16,25 @@ use super::git::Git;
 use super::index::{self, Indexed};
 use super::snapshot::{Content, Item, Snapshot, Stamp};
 use super::store::{self, Area, CONTENT_LIMIT, FILE_LIMIT};
+use super::walk::{self, Names, Walk};
+
+/// In bytes. Making them is quicker than reading a large index.
+const FEW_COPIES: u64 = 1 << 20;
 
 pub(super) fn take(area: &Area, is_alone: bool) -> Result<()> {
-    std::thread::Builder::new().spawn(exit_when_unheard)?;
+    thread::Builder::new().spawn(exit_when_unheard)?;
     let (begun, git) = (SystemTime::now(), Git::of(&area.root));
-    let (head, index_file) = git.head_and_index()?;
-    let index_written = area.root.join(index_file).metadata().map_or(0, |metadata| Stamp::of(&metadata).modified);
     let previous: Snapshot = store::values(&area.latest()).pop().unwrap_or_default();
-    let (mut snapshot, index) = std::thread::scope(|scope| -> Result<_> {
-        let index = std::thread::Builder::new().spawn_scoped(scope, || read_index(&git, &previous))?;
-        Ok((area.walk()?, index.join().map_err(|_| anyhow!("the index could not be read"))??))
-    })?;
-    (snapshot.head, snapshot.begun) = (head, begun.duration_since(UNIX_EPOCH)?.as_nanos().try_into()?);
+    let (mut snapshot, index) = look(area, &git, &previous)?;
+    snapshot.begun = begun.duration_since(UNIX_EPOCH)?.as_nanos().try_into()?;
+    let index_written = snapshot.index.map_or(0, |stamp| stamp.modified);
 
     let (mut to_hash, mut to_copy) = (Vec::new(), Vec::new());
-    for item in snapshot.items.iter_mut().filter(|item| item.stamp.is_file() && item.stamp.size <= FILE_LIMIT) {
-        let known = previous.find(&item.name).filter(|old| previous.still_holds(old, &item.stamp));
-        let indexed = index.binary_search_by(|entry| (*entry.name).cmp(&item.name)).ok().map(|at| &index[at]);
-        match (known.map(|old| &old.content), indexed.filter(|entry| entry.blob_size == Some(item.stamp.size))) {
+    for item in snapshot.items.iter_mut().filter(|item| can_be_kept(item)) {
+        let find = |index: &[Indexed]| index.binary_search_by(|entry| (*entry.name).cmp(&item.name)).ok();
+        let indexed = index.as_ref().and_then(|index| index.get(find(index)?));
+        match (known(&previous, item), indexed.filter(|entry| entry.blob_size == Some(item.stamp.size))) {
+            (Some(blob @ Content::Blob(_)), _) if index.is_none() => item.content = blob.clone(),
             (Some(Content::Blob(id)), Some(entry)) if *id == entry.id => item.content = Content::Blob(id.clone()),
             (_, Some(entry)) if entry.vouches_for(&item.stamp, index_written) => {
                 item.content = Content::Blob(entry.id.clone());
@@ -60,6 +62,40 @@ pub(super) fn take(area: &Area, is_alone: bool) -> Result<()> {
     })?;
     remove_copies_but(area, &copies, is_alone);
     Ok(())
+}
+
+/// The files, and git's index unless that is as it was and would spare few copies.
+fn look(area: &Area, git: &Git, previous: &Snapshot) -> Result<(Snapshot, Option<Vec<Indexed>>)> {
+    thread::scope(|scope| {
+        let ignored = thread::Builder::new().spawn_scoped(scope, || walk::ignored(git))?;
+        let (head, index_file) = git.head_and_index()?;
+        let stamp = area.root.join(index_file).metadata().ok().as_ref().map(Stamp::of);
+        let is_same = stamp == previous.index && stamp.is_some_and(|it| previous.is_after(it.changed));
+        let index = (!is_same).then(|| thread::Builder::new().spawn_scoped(scope, || read_index(git, previous)));
+        let walk = Walk::begin(area, previous, Names::new());
+        let snapshot = Snapshot { head, index: stamp, ..walk.finish(join(ignored)?) };
+        let unknown = snapshot.items.iter().filter(|item| can_be_kept(item) && known(previous, item).is_none());
+        let index = match index {
+            Some(reading) => Some(join(reading?)?),
+            None if unknown.map(|item| blocks(item.stamp.size)).sum::<u64>() <= FEW_COPIES => None,
+            None => Some(read_index(git, previous)?),
+        };
+        Ok((snapshot, index))
+    })
+}
+
+fn join<T>(work: thread::ScopedJoinHandle<Result<T>>) -> Result<T> {
+    work.join().map_err(|_| anyhow!("git's answer could not be read"))?
+}
+
+fn can_be_kept(item: &Item) -> bool {
+    item.stamp.is_file() && item.stamp.size <= FILE_LIMIT
+}
+
+/// The content of `item`, if it has not changed since a snapshot that has it.
+fn known<'a>(previous: &'a Snapshot, item: &Item) -> Option<&'a Content> {
+    let old = previous.find(&item.name).filter(|old| previous.still_holds(old, &item.stamp))?;
+    Some(&old.content).filter(|content| **content != Content::Unknown)
 }
 
 /// A turn without calls does not wait for its snapshot, which must then not outlive it.

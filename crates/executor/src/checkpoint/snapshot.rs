@@ -7,22 +7,20 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 use serde_bytes::{ByteBuf, Bytes};
 
-use super::git::Git;
 use super::store::Area;
 use crate::work::entry::RawPath;
-
-const STICKY: u32 = 0o1000;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Snapshot {
     pub(super) head: String,
     /// In nanoseconds, like the times of a [`Stamp`].
     pub(super) begun: i64,
+    /// Of git's index file.
+    pub(super) index: Option<Stamp>,
     /// What was there and was not looked at, or not into: ignored, hidden, unreadable, or a repository of its own.
     pub(super) unseen: BTreeSet<ByteBuf>,
     /// By name.
@@ -109,66 +107,4 @@ impl Area {
     pub(super) fn name<'a>(&self, path: &'a Path) -> Option<&'a [u8]> {
         Some(path.strip_prefix(&self.root).ok()?.as_os_str().as_bytes())
     }
-
-    /// What there is now, without the content of files.
-    pub(super) fn walk(&self) -> Result<Snapshot> {
-        let mut snapshot = Snapshot { unseen: ignored(&Git::of(&self.root))?, ..Snapshot::default() };
-        snapshot.unseen.extend(self.hidden.iter().filter_map(|path| self.name(path)).map(ByteBuf::from));
-        let mut pending: Vec<Vec<u8>> = self.tops.iter().filter_map(|top| self.name(top)).map(Vec::from).collect();
-        pending.iter().for_each(|top| _ = snapshot.unseen.remove(Bytes::new(top)));
-        while let Some(folder) = pending.pop() {
-            if self.list(&folder, &mut snapshot, &mut pending).is_err() {
-                snapshot.unseen.insert(folder.into());
-            }
-        }
-        snapshot.items.sort_unstable_by(|one, other| one.name.cmp(&other.name));
-        Ok(snapshot)
-    }
-
-    fn list(&self, folder: &[u8], snapshot: &mut Snapshot, pending: &mut Vec<Vec<u8>>) -> std::io::Result<()> {
-        let separator: &[u8] = if folder.is_empty() { b"" } else { b"/" };
-        for entry in self.path(folder).read_dir()? {
-            let entry = entry?;
-            let own_name = entry.file_name();
-            let name = [folder, separator, own_name.as_bytes()].concat();
-            if own_name == ".git" || snapshot.unseen.contains(Bytes::new(&name)) {
-                continue;
-            }
-            let metadata = match entry.metadata() {
-                Err(error) if error.kind() == std::io::ErrorKind::NotFound => continue,
-                metadata => metadata?,
-            };
-            let content = match metadata.file_type() {
-                kind if kind.is_file() => Content::Unknown,
-                kind if kind.is_symlink() => Content::Link(entry.path().read_link()?.into()),
-                kind if !kind.is_dir() => continue,
-                _ if is_repository(&entry.path()) => {
-                    snapshot.unseen.insert(name.clone().into());
-                    Content::Repository
-                }
-                _ => {
-                    pending.push(name.clone());
-                    // The sandbox's placeholders come and go.
-                    if metadata.mode() & STICKY != 0 && own_name.as_bytes().starts_with(b".") {
-                        continue;
-                    }
-                    Content::Folder
-                }
-            };
-            snapshot.items.push(Item { name: name.into(), stamp: Stamp::of(&metadata), content });
-        }
-        Ok(())
-    }
-}
-
-fn is_repository(folder: &Path) -> bool {
-    folder.join(".git").exists() && layout::git_root(folder) == Some(folder)
-}
-
-fn ignored(git: &Git) -> Result<BTreeSet<ByteBuf>> {
-    let listing = git.output(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
-    let names: Vec<_> = listing.split(|byte| *byte == 0).collect();
-    // A folder whose content is listed too is not ignored itself: it just has nothing else in it yet.
-    let leaves = names.windows(2).filter(|pair| !(pair[0].ends_with(b"/") && pair[1].starts_with(pair[0])));
-    Ok(leaves.map(|pair| ByteBuf::from(pair[0].strip_suffix(b"/").unwrap_or(pair[0]))).collect())
 }

@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 use protocol::{Access, Network};
 use sandbox::{Overlay, Tier};
 
-use super::session::{remove_tree, remove_unused};
+use super::session::{open_up, remove_tree, remove_unused};
 use super::startup::Workspace;
 use crate::variables::Variables;
 use crate::work::entry::resolve;
@@ -60,8 +60,10 @@ pub(super) async fn provide(workspace: &Workspace, variables: &mut Variables) ->
         [&upper, &work].into_iter().try_for_each(fs::create_dir_all)?;
         overlays.push(Overlay { target: real.clone(), upper, work });
     }
-    let targets: Vec<_> = overlays.iter().map(|overlay| overlay.target.clone()).collect();
+    let (targets, works): (Vec<_>, Vec<_>) = overlays.iter().map(|it| (it.target.clone(), it.work.clone())).unzip();
     let mounted = if overlays.is_empty() { Vec::new() } else { jobs.mount_overlays(overlays).await };
+    // The kernel makes folders there that nobody may enter, on which the user's `rm -r` would fail.
+    works.iter().for_each(|work| open_up(work));
     let mut writable: Vec<_> = targets.into_iter().zip(mounted).filter(|(_, it)| *it).map(|(path, _)| path).collect();
 
     let private = slot.join("private");

@@ -34,7 +34,9 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{JoinSet, LocalSet, spawn_local};
 
 use self::checkpoints::Checkpoints;
+pub(crate) use self::policy::is_in_agent_folder;
 use self::preparation::Prepared;
+use self::shell::Login;
 use self::startup::Workspace;
 use crate::wire::{Order, Question, Report};
 use crate::work::{self, Work};
@@ -54,6 +56,7 @@ type Outgoing = (Report, Option<Rc<()>>);
 struct Front {
     workspace: Workspace,
     prepared: OnceCell<Prepared>,
+    login: Login,
     checkpoints: Checkpoints,
     keeps_all_output: Cell<bool>,
     reports: UnboundedSender<Outgoing>,
@@ -94,6 +97,7 @@ async fn run(workspace: Workspace, input: OwnedFd, output: OwnedFd) -> io::Resul
     let front = Rc::new(Front {
         workspace,
         prepared: OnceCell::new(),
+        login: Login::default(),
         checkpoints: Checkpoints::default(),
         keeps_all_output: Cell::new(false),
         reports,
@@ -165,10 +169,14 @@ impl Tasks {
                     }
                 });
             }
-            Order::Prepare => drop(self.abandoned.spawn_local(async move {
-                tokio::time::sleep(HEAD_START).await;
-                front.prepared().await;
-            })),
+            Order::Prepare { shares_login } => {
+                front.login.is_shared.set(shares_login);
+                self.abandoned.spawn_local(async move {
+                    tokio::time::sleep(HEAD_START).await;
+                    front.prepared().await;
+                });
+            }
+            Order::Login(known) => front.login.answer(known),
             Order::KeepAllOutput => front.keeps_all_output.set(true),
             Order::OpenCheckpoint(turn) => drop(self.abandoned.spawn_local(Checkpoints::begin(front, &turn))),
             Order::Spawn(id, spawn) => {

@@ -90,7 +90,7 @@ impl Policy {
             links.extend(passed);
             real
         };
-        ensure!(cwd.is_dir(), "cannot work in {}: it is not a folder. Name another with -C", cwd.display());
+        ensure!(cwd.is_dir(), "cannot work in {}: it is not a folder. Name another with -C or `cwd`", cwd.display());
         let cwd = follow(&std::path::absolute(cwd)?);
         let mut roots = vec![cwd.clone()];
         for root in permissions.writable_roots.iter().map(|root| cwd.join(root)) {
@@ -273,6 +273,10 @@ impl Policy {
             }
         }
     }
+}
+
+pub(crate) fn is_in_agent_folder(path: &Path) -> bool {
+    path.iter().any(|part| AGENT_FOLDERS.iter().any(|name| part == *name))
 }
 
 /// Never widens. A link is kept in place, and what it leads to is restricted.

@@ -41,7 +41,7 @@ impl Prepared {
 
         let mut all: Variables = std::env::vars_os().collect();
         if environment.login_shell
-            && let Err(error) = shell::add_login_variables(&mut all, &policy.user_home).await
+            && let Err(error) = shell::add_login_variables(&mut all, front).await
         {
             warn("Commands get only the variables that windlass was started with", &error);
         }

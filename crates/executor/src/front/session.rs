@@ -89,12 +89,17 @@ pub(super) fn remove_unused(parent: &Path, age: Duration) {
 /// As far as possible, and also where a program has left folders that their owner cannot enter.
 pub(super) fn remove_tree(folder: &Path) {
     if fs::remove_dir_all(folder).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
-        let mut pending = vec![folder.to_owned()];
-        while let Some(next) = pending.pop() {
-            let _ = fs::set_permissions(&next, fs::Permissions::from_mode(0o700));
-            let entries = next.read_dir().into_iter().flatten().flatten();
-            pending.extend(entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path()));
-        }
+        open_up(folder);
         let _ = fs::remove_dir_all(folder);
+    }
+}
+
+/// Lets the owner into every folder of a tree.
+pub(super) fn open_up(folder: &Path) {
+    let mut pending = vec![folder.to_owned()];
+    while let Some(next) = pending.pop() {
+        let _ = fs::set_permissions(&next, fs::Permissions::from_mode(0o700));
+        let entries = next.read_dir().into_iter().flatten().flatten();
+        pending.extend(entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path()));
     }
 }

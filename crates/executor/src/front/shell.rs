@@ -1,5 +1,6 @@
 //! The user's shell, and the variables that it sets at login. They are kept in memory only.
 
+use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,8 +10,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
+use tokio::sync::oneshot;
+use tokio::time::timeout;
 
+use super::Front;
 use crate::variables::Variables;
+use crate::wire::Report;
 
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(5);
 const OUTPUT_LIMIT: u64 = 4 << 20;
@@ -31,16 +36,45 @@ pub(super) fn for_commands() -> PathBuf {
     users.or_else(|| Some(PathBuf::from("/bin/bash")).filter(|bash| bash.is_file())).unwrap_or("/bin/sh".into())
 }
 
+/// The executor's part in sharing one login shell with others.
+#[derive(Default)]
+pub(super) struct Login {
+    pub(super) is_shared: Cell<bool>,
+    waiting: Cell<Option<oneshot::Sender<Option<Variables>>>>,
+}
+
+impl Login {
+    pub(super) fn answer(&self, known: Option<Variables>) {
+        self.waiting.take().into_iter().zip([known]).for_each(|(waiting, known)| drop(waiting.send(known)));
+    }
+}
+
 /// Adds what the login shell sets. What we were started with wins, for it may hold a virtual environment.
-pub(super) async fn add_login_variables(variables: &mut Variables, home: &Path) -> Result<()> {
-    let shell = of_user().unwrap_or_else(for_commands);
-    let login = tokio::time::timeout(LOGIN_TIMEOUT, run_login(&shell, home)).await.context("it took more than 5 s");
-    for (name, value) in login.flatten().with_context(|| format!("the login shell {} failed", shell.display()))? {
+pub(super) async fn add_login_variables(variables: &mut Variables, front: &Front) -> Result<()> {
+    for (name, value) in find_login(front).await? {
         let merged =
             variables.get(&name).map(|ours| if name == "PATH" { merge_paths(ours, &value) } else { ours.clone() });
         variables.insert(name, merged.unwrap_or(value));
     }
     Ok(())
+}
+
+async fn find_login(front: &Front) -> Result<Variables> {
+    let is_shared = front.login.is_shared.get();
+    if is_shared {
+        let (waiting, answer) = oneshot::channel();
+        front.login.waiting.set(Some(waiting));
+        front.report(Report::LoginWanted);
+        if let Ok(Ok(Some(known))) = timeout(LOGIN_TIMEOUT, answer).await {
+            return Ok(known);
+        }
+    }
+    let (shell, home) = (of_user().unwrap_or_else(for_commands), &front.workspace.policy.user_home);
+    let found = timeout(LOGIN_TIMEOUT, run_login(&shell, home)).await.context("it took more than 5 s").flatten();
+    if is_shared {
+        front.report(Report::Login(found.as_ref().ok().cloned()));
+    }
+    found.with_context(|| format!("the login shell {} failed", shell.display()))
 }
 
 /// Asks a login shell that is given up on to end, so that the profile can release its locks.

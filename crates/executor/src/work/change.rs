@@ -4,6 +4,8 @@ use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use protocol::Access;
+use sandbox::Rules;
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::git::Git;
@@ -31,7 +33,7 @@ pub struct Change {
     pub untracked: String,
 }
 
-pub(super) fn find(cwd: &Path, comparison: &Comparison) -> Result<Change> {
+pub(super) fn find(cwd: &Path, comparison: &Comparison, rules: &Rules) -> Result<Change> {
     let root = layout::git_root(cwd).with_context(|| format!("{} is not in a git repository", cwd.display()))?;
     let git = Git::of(root);
     let id = |arguments: &[&str]| git.output(arguments).map(|output| text::decode(output.trim_ascii()));
@@ -56,12 +58,16 @@ pub(super) fn find(cwd: &Path, comparison: &Comparison) -> Result<Change> {
         }
     };
 
+    // The repository may hold what the user has hidden from the model.
+    let hidden = rules.with(Access::Deny).filter_map(|path| path.strip_prefix(root).ok());
+    let exclusions: Vec<_> = hidden.map(|path| format!(":(exclude,literal){}", path.display())).collect();
+    let paths = || ["--"].into_iter().chain(exclusions.iter().map(String::as_str));
     let mut arguments = vec!["diff", "--no-color", "--no-ext-diff", "--no-textconv"];
-    arguments.extend(revisions.iter().map(String::as_str).chain(["--"]));
+    arguments.extend(revisions.iter().map(String::as_str).chain(paths()));
     let (diff, is_cut) = git.converse(&arguments, |_| Ok(()), |output| first_lines(output, DIFF_LIMIT))?;
     let mut untracked = String::new();
     if matches!(comparison, Comparison::Uncommitted) {
-        let arguments = ["ls-files", "--others", "--exclude-standard"];
+        let arguments: Vec<_> = ["ls-files", "--others", "--exclude-standard"].into_iter().chain(paths()).collect();
         let (names, is_cut) = git.converse(&arguments, |_| Ok(()), |output| first_lines(output, LIST_LIMIT))?;
         untracked = names + if is_cut { "…and more, which `git status -uall` lists" } else { "" };
     }

@@ -56,7 +56,7 @@ fn perform(input: &[u8], rules: &Rules) -> Result<String> {
     Ok(match postcard::from_bytes(input)? {
         Work::Survey { cwd, documents } => serde_json::to_string(&survey::survey(&cwd, &documents, rules))?,
         Work::Patch(patch, log) => serde_json::to_string(&edit::apply(&patch, rules, log)?)?,
-        Work::Change(cwd, comparison) => serde_json::to_string(&change::find(&cwd, &comparison)?)?,
+        Work::Change(cwd, comparison) => serde_json::to_string(&change::find(&cwd, &comparison, rules)?)?,
         Work::Files(cwd) => serde_json::to_string(&files::list(&cwd, rules))?,
         Work::Image(path) => serde_json::to_string(&image::read(path, rules)?)?,
         Work::Skill(path) => serde_json::to_string(&survey::read_skill(&path, rules)?)?,

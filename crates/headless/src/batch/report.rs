@@ -76,11 +76,20 @@ pub(super) struct Report {
     total: Row,
     pub failed: usize,
     failures: Vec<String>,
+    /// The tasks in which something was refused.
+    hindered: Vec<String>,
 }
 
 impl Report {
     pub(super) fn new(expected: usize) -> Self {
-        Self { expected, by_status: BTreeMap::new(), total: Row::default(), failed: 0, failures: Vec::new() }
+        Self {
+            expected,
+            by_status: BTreeMap::new(),
+            total: Row::default(),
+            failed: 0,
+            failures: Vec::new(),
+            hindered: Vec::new(),
+        }
     }
 
     pub(super) fn add(&mut self, finished: Finished) {
@@ -91,6 +100,7 @@ impl Report {
             let cost = summary.cost.map(|cost| cost + row.cost.unwrap_or_default()).or(row.cost);
             *row = Row { tasks: row.tasks + 1, tokens: row.tokens.saturating_add(tokens), cost };
         }
+        self.hindered.extend((summary.refusals > 0).then(|| finished.id.clone()));
         if !finished.is_completed() {
             self.failed += 1;
             self.failures
@@ -122,6 +132,10 @@ impl Report {
     pub(super) fn advice(&self, halt: Option<&Error>, output: &Path) -> String {
         let mut lines = Lines::default();
         self.failures.iter().for_each(|failure| _ = lines.add(RED, "failed: ", failure));
+        if !self.hindered.is_empty() {
+            let ids = text::list_some(self.hindered.iter(), FAILURES_SHOWN);
+            lines.warning(&format!("Something was refused in {ids}. Each log's last line says what would allow it."));
+        }
         halt.into_iter().for_each(|error| _ = lines.add(RED, "ERROR: ", &error.to_string()));
         let advice = match halt {
             _ if self.count() == self.expected && self.failed > 0 => {

@@ -70,6 +70,10 @@ impl FromStr for Shard {
 pub(super) fn read(path: &Path, shard: Shard) -> Result<Vec<Spec>, Error> {
     let text = text::read_file(path, FILE_LIMIT);
     let text = text.map_err(|error| Error::Other(format!("cannot read the tasks in {}: {error}", path.display())))?;
+    if text.trim_start().starts_with('[') || text.lines().next().is_some_and(|line| line.trim() == "{") {
+        let advice = "Put each task on a line of its own, as `jq -c` does";
+        return Err(Error::Other(format!("{} is not one JSON object a line. {advice}", path.display())));
+    }
     let (mut specs, mut problems, mut lines_by_id) = (Vec::new(), Vec::new(), HashMap::new());
     for (line, json) in (1..).zip(text.lines()).filter(|(_, json)| !json.trim().is_empty()) {
         // Some file systems take `A` and `a` for the same folder.
@@ -95,16 +99,20 @@ pub(super) fn refuse(path: &Path, problems: Vec<(usize, String)>) -> Result<(), 
         problems.iter().take(PROBLEMS_SHOWN).map(|(line, problem)| format!("\n{}:{line}: {problem}", path.display()));
     match problems.len() {
         0 => Ok(()),
-        count => {
-            Err(Error::Other(format!("{count} bad line(s), so no task was started:{}", lines.collect::<String>())))
-        }
+        count => Err(Error::Other(format!(
+            "{}, so no task was started:{}",
+            text::count(count, "bad line"),
+            lines.collect::<String>()
+        ))),
     }
 }
 
 impl Spec {
     fn parse(json: &str) -> Result<Self, String> {
-        let spec: Self =
-            serde_json::from_str(json).map_err(|error| error.to_string().replace("at line 1 column", "at column"))?;
+        let mut source = serde_json::Deserializer::from_str(json);
+        let parsed = serde_path_to_error::deserialize(&mut source).map_err(|error| error.to_string());
+        let parsed = parsed.and_then(|spec: Self| source.end().map(|()| spec).map_err(|error| error.to_string()));
+        let spec = parsed.map_err(|problem| problem.replace("at line 1 column", "at column"))?;
         let is_plain = |character: char| character.is_ascii_alphanumeric() || "-_.".contains(character);
         let Limits { max_steps, max_tokens, max_cost, .. } = spec.limits;
         let problem = match &spec {

@@ -133,7 +133,7 @@ impl Human {
     fn start(&mut self, console: &mut Console, item: &Item) {
         self.release_message();
         match &item.detail {
-            Detail::CommandExecution(command) => self.heading(command),
+            Detail::CommandExecution(command) => self.heading(&item.id, command),
             Detail::McpToolCall(call) => super::mcp::heading(&mut self.lines, call),
             _ => return self.print(console),
         }
@@ -177,17 +177,24 @@ impl Human {
         }
     }
 
-    fn heading(&mut self, command: &CommandExecution) {
-        self.lines.add(BOLD, "$ ", words::script(&command.command, &command.command_actions));
+    fn heading(&mut self, id: &str, command: &CommandExecution) {
+        self.lines.add(
+            BOLD,
+            if id.starts_with(protocol::VERIFY_ITEM) { "verify $ " } else { "$ " },
+            words::script(&command.command, &command.command_actions),
+        );
     }
 
     fn command(&mut self, id: &str, command: &CommandExecution) {
         if self.headed_item.as_deref() != Some(id) {
-            self.heading(command);
+            self.heading(id, command);
         }
         let limit = if self.spinner.is_some() { OUTPUT_LINES_ON_SCREEN } else { OUTPUT_LINES_IN_LOG };
         let output = text::render(command.aggregated_output.as_deref().unwrap_or_default());
-        self.lines.quote(GUTTER, &output, limit, |_| DIM);
+        // Why it was declined has just been said.
+        if !(command.status == ItemStatus::Declined && self.headed_item.as_deref() == Some(id)) {
+            self.lines.quote(GUTTER, &output, limit, |_| DIM);
+        }
         let time = duration(Duration::from_millis(command.duration_ms.unwrap_or_default()));
         let (style, end) = match (command.status, command.exit_code) {
             (ItemStatus::Declined, _) => (YELLOW, "declined".into()),

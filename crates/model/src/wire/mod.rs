@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::{Call, Delta, Entry, Error, ErrorKind, Image, Message, Model, Origin, Reply, Request, Wire};
+use crate::{Call, Delta, Entry, Error, ErrorKind, Image, Message, Model, Origin, Quoted, Reply, Request, Wire};
 
 /// Of one reply. Each becomes an item, and is searched for among the others.
 const MOST_PARTS: usize = 2000;
@@ -38,7 +38,7 @@ enum Step<'a> {
     },
     Result {
         call_id: Cow<'a, str>,
-        text: &'a str,
+        text: &'a Quoted,
         images: &'a [Image],
         failed: bool,
         freeform: bool,
@@ -103,12 +103,13 @@ enum Piece<'a, T> {
 #[serde(untagged)]
 enum Mixed<'a, P> {
     Text(&'a str),
+    Quoted(&'a Quoted),
     Parts(Vec<P>),
 }
 
 impl<'a, P> Mixed<'a, P> {
-    fn new(text: &'a str, images: &'a [Image], parts: fn(&'a str, &'a [Image]) -> Vec<P>) -> Self {
-        if images.is_empty() { Self::Text(text) } else { Self::Parts(parts(text, images)) }
+    fn of_result(text: &'a Quoted, images: &'a [Image], parts: fn(&'a str, &'a [Image]) -> Vec<P>) -> Self {
+        if images.is_empty() { Self::Quoted(text) } else { Self::Parts(parts(text, images)) }
     }
 }
 

@@ -26,6 +26,8 @@ pub struct ThreadListParams {
     pub name: Option<String>,
     /// Ours: also the threads that have had no turn.
     pub include_empty: bool,
+    /// Ours: only the threads that have run a command or a patch with the right to change files.
+    pub has_acted: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

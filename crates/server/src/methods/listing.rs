@@ -30,6 +30,7 @@ impl Connection {
 
 fn list(shelf: &Shelf, params: &ThreadListParams) -> Result<ThreadListResponse, Error> {
     let describe = |listed| Saved::open(shelf, listed).and_then(|saved| saved.describe());
+    let has_acted = |id: &str| Saved::open(shelf, shelf.find(id)?)?.has_acted();
     // The place of a thread is also the cursor that follows it.
     let place = |listed: &Listed| {
         let time = match params.sort_key.unwrap_or_default() {
@@ -59,6 +60,7 @@ fn list(shelf: &Shelf, params: &ThreadListParams) -> Result<ThreadListResponse, 
     for (place, thread) in described {
         match thread {
             Ok((thread, _)) if !is_wanted(&thread, params) => {}
+            Ok((thread, _)) if params.has_acted && matches!(has_acted(&thread.id), Ok(false)) => {}
             // It has just been removed.
             Err(store::Error::Unknown(_)) => {}
             _ if data.len() == limit => return Ok(ThreadListResponse { data, next_cursor: last, unreadable }),

@@ -10,7 +10,7 @@ use protocol::{
 
 use super::App;
 use crate::dialog::{Choice, Dialog, Reply};
-use crate::line::{Line, count};
+use crate::line::Line;
 use crate::transcript::{cells, diff};
 
 impl App {
@@ -41,7 +41,7 @@ impl App {
     }
 
     fn report_undo(&mut self, undone: ThreadUndoResponse) {
-        let files = count(undone.files.len(), "file");
+        let files = text::count(undone.files.len(), "file");
         self.transcript.note(&match undone.restored {
             true => format!("Restored {files}."),
             false => format!("Reverted {files}. /undo takes this back, and /undo earlier goes further."),

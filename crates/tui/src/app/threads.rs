@@ -11,7 +11,6 @@ use protocol::{
 
 use super::{App, Effect, Thread};
 use crate::dialog::{Choice, Dialog, Reply, Typing};
-use crate::line::count;
 use crate::{Opening, Trust, welcome};
 
 /// More would only push the rest of the scrollback out.
@@ -39,6 +38,7 @@ impl App {
             Some(prompt) => self.waiting.push(images + &prompt),
             None => _ = self.composer.set(&images),
         }
+        self.waiting.iter().for_each(|draft| self.composer.history.remember(draft));
         let opening = take(&mut self.launch.opening);
         match self.launch.trust.take() {
             Some(trust) => self.ask_for_trust(trust, opening),
@@ -193,7 +193,7 @@ impl App {
         let mut skipped = turns.iter().map(|turn| turn.items.len()).sum::<usize>().saturating_sub(REPLAYED_ITEMS);
         if skipped > 0 {
             self.transcript
-                .note(&format!("For {}, run: windlass threads show {thread_id}", count(skipped, "earlier item")));
+                .note(&format!("For {}, run: windlass threads show {thread_id}", text::count(skipped, "earlier item")));
         }
         for turn in turns {
             for item in &turn.items {

@@ -7,7 +7,7 @@ use protocol::SandboxPolicy;
 
 use super::{App, Thread};
 use crate::composer::sent_prompt;
-use crate::line::{ACCENT, BAD, DIM, Line, LineExt, NOTICE, PLAIN, count, line};
+use crate::line::{ACCENT, BAD, DIM, Line, LineExt, NOTICE, PLAIN, line};
 
 const SPINNER: &str = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const SPIN: Duration = Duration::from_millis(125);
@@ -72,7 +72,7 @@ impl App {
         let mut body = dialog.body.as_ref().map(|body| body(width)).unwrap_or_default();
         // Nobody should agree to what they could not read, so what does not fit goes to the scrollback, whole.
         if !body.is_empty() && heading.len() + body.len() + controls.0.len() + 2 > self.height {
-            let pointer = format!("  See the {} above.", count(body.len(), "line"));
+            let pointer = format!("  See the {} above.", text::count(body.len(), "line"));
             self.transcript.interject(body);
             body = vec![line(NOTICE, &pointer).clipped(width)];
             dialog.body = Some(Box::new(move |width| vec![line(NOTICE, &pointer).clipped(width)]));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use protocol::{ByteRange, TextElement, UserInput};
 use ratatui::style::Style;
 
-use crate::line::{ACCENT, Line, LineExt, count, line};
+use crate::line::{ACCENT, Line, LineExt, line};
 
 /// The start of Unicode's last private plane.
 const FIRST_TOKEN: u32 = 0x10_0000;
@@ -35,7 +35,7 @@ impl Attachments {
         if lines <= LONG_PASTE_LINES && text.len() <= LONG_PASTE_BYTES && !text.contains(is_token) {
             return text.into();
         }
-        let size = if lines > 1 { count(lines, "line") } else { count(text.chars().count(), "character") };
+        let size = if lines > 1 { text::count(lines, "line") } else { text::count(text.chars().count(), "character") };
         self.add(Attachment { label: format!("[Pasted {size}]"), text: text.into(), input: None })
     }
 

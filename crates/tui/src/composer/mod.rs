@@ -138,6 +138,9 @@ impl Composer {
             return vec![line(DIM, "  search history: ").and(PLAIN, query).and(NOTICE, verdict).clipped(width)];
         }
         let Some(completion) = &self.completion else { return Vec::new() };
+        if completion.sigil == '@' && completion.candidates.is_none() && !completion.is_dismissed {
+            return vec![line(DIM, "  Listing files…").clipped(width)];
+        }
         let sigil = if completion.sigil == '@' { String::new() } else { completion.sigil.into() };
         let entries = (0..).map_while(|place| completion.candidate(place));
         let entries: Vec<_> =

@@ -7,7 +7,7 @@ use client::words;
 use protocol::{CommandExecution, FileChange, ItemStatus, McpToolCall, PlanStep, StepStatus};
 
 use super::diff;
-use crate::line::{ACCENT, BAD, BOLD, DIM, GOOD, Line, LineExt, NOTICE, PLAIN, count, line};
+use crate::line::{ACCENT, BAD, BOLD, DIM, GOOD, Line, LineExt, NOTICE, PLAIN, line};
 
 const SCRIPT_ROWS: usize = 6;
 const OUTPUT_LINES: usize = 5;
@@ -43,7 +43,7 @@ pub fn command(command: &CommandExecution, width: usize) -> Vec<Line> {
         command.aggregated_output.as_deref().filter(|_| command.status != ItemStatus::Declined).unwrap_or_default();
     let (is_cut, tail) = last_lines(output, width);
     let time = command.duration_ms.filter(|time| *time >= 1000).map(|it| words::duration(Duration::from_millis(it)));
-    let more = is_cut.then(|| format!("{} (ctrl-o)", count(output.lines().count(), "line")));
+    let more = is_cut.then(|| format!("{} (ctrl-o)", text::count(output.lines().count(), "line")));
     let facts = verdict.map(|it| (style, it)).into_iter().chain(time.into_iter().chain(more).map(|it| (DIM, it)));
     let foot = facts.map(|(style, fact)| line(style, &fact)).reduce(|all, fact| all.and(DIM, " · ").then(&fact));
     let mut rows = script(command, style, width);
@@ -57,7 +57,7 @@ fn script(command: &CommandExecution, style: ratatui::style::Style, width: usize
         line(BOLD, words::script(&command.command, &command.command_actions).trim()).marked(width, style, "$ ");
     if rows.len() > SCRIPT_ROWS {
         let hidden = rows.drain(SCRIPT_ROWS - 1..).count();
-        rows.push(line(DIM, &format!("  … {} (ctrl-o)", count(hidden, "more line"))));
+        rows.push(line(DIM, &format!("  … {} (ctrl-o)", text::count(hidden, "more line"))));
     }
     rows
 }

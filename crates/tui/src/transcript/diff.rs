@@ -4,7 +4,7 @@ use std::path::Path;
 
 use protocol::{ChangeKind, PathChange};
 
-use crate::line::{BAD, BOLD, DIM, GOOD, Line, LineExt, PLAIN, count, line};
+use crate::line::{BAD, BOLD, DIM, GOOD, Line, LineExt, PLAIN, line};
 
 /// A heading, and at most `limit` lines of the change.
 pub fn change(change: &PathChange, workspace: &Path, is_done: bool, limit: usize, width: usize) -> Vec<Line> {
@@ -59,7 +59,7 @@ fn file(mut heading: Line, hunks: &str, limit: usize, width: usize) -> Vec<Line>
         rows.extend(line(style, text).folded(width, &first, &Line::default().padded(first.width())));
     }
     if lines.len() > limit {
-        rows.push(line(DIM, &format!("  … {} (/diff)", count(lines.len() - limit, "more line"))));
+        rows.push(line(DIM, &format!("  … {} (/diff)", text::count(lines.len() - limit, "more line"))));
     }
     rows
 }

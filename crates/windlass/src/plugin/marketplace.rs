@@ -120,7 +120,11 @@ impl Store {
             roots.push(marketplace.root.display().to_string());
         }
         Report {
-            text: format!("Upgraded {} marketplace(s), with {} error(s)", roots.len(), errors.len()),
+            text: format!(
+                "Upgraded {}, with {}",
+                text::count(roots.len(), "marketplace"),
+                text::count(errors.len(), "error")
+            ),
             has_failed: !errors.is_empty(),
             json: json!({"selectedMarketplaces": names, "upgradedRoots": roots, "errors": errors}),
         }

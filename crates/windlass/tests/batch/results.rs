@@ -33,6 +33,7 @@ fn checks_schemas_and_limits_decide_a_tasks_status() {
             task("unchecked", "true", json!({"verify": "test -f made"})),
             task("shapeless", "true", json!({"schema": {"type": "object"}})),
             task("slow", rig.sleep(), json!({"limits": {"timeout": 1}})),
+            task("hindered", "git commit -m none", json!({})),
             task("long", "touch partial", json!({"limits": {"max_steps": 1}})),
         ],
     );
@@ -40,6 +41,7 @@ fn checks_schemas_and_limits_decide_a_tasks_status() {
     let statuses =
         ["checked", "unchecked", "shapeless", "slow", "long"].map(|id| result(&rig, id).unwrap()["status"].take());
     assert_eq!(statuses, ["completed", "failed", "failed", "limit_reached", "limit_reached"]);
+    assert!(run.err.contains("refused in hindered."), "{run}");
     assert!(
         run.err.contains("failed: unchecked: ")
             && rig.read(folder(&rig, "long").join("patch.diff")).contains("partial")
@@ -57,15 +59,25 @@ fn bad_lines_are_reported_by_number_before_anything_starts() {
         task("A", "true", json!({})).to_string(),
         task("../b", "true", json!({})).to_string(),
         task("c", "true", json!({"verfy": "x"})).to_string(),
+        task("d", "true", json!({"limits": {"max_cost": "0.5"}})).to_string(),
     ];
     rig.write("../tasks.jsonl", lines.join("\n"));
     let err = start(&rig, &["--shard", "0/9"]).finish().exits(1).err;
     assert!(
-        [":3: key must", ":4: the id `A`", ":5: `id` names", ":6: unknown field `verfy`"]
-            .iter()
-            .all(|it| err.contains(it)),
+        [
+            ":3: key must",
+            ":4: the id `A`",
+            ":5: `id` names",
+            ":6: verfy: unknown field",
+            ":7: limits.max_cost: invalid"
+        ]
+        .iter()
+        .all(|it| err.contains(it)),
         "{err}"
     );
+
+    rig.write("../tasks.jsonl", format!("{:#}", json!([good])));
+    assert!(start(&rig, &[]).finish().exits(1).err.contains("not one JSON object a line"));
 
     write_tasks(
         &rig,

@@ -27,6 +27,7 @@ fn a_sound_machine_is_described_without_a_request() {
     assert_finds(&run, "ok", "network", &["only a.test, b.test"]);
     assert!(rig.requests().is_empty());
     assert_eq!(rig.git(&["status", "--short", "--ignored"]), "?? AGENTS.md\n");
+    assert_finds(&rig.run(&["doctor", "-m", "another"]).exits(0), "ok", "model", &["another"]);
 }
 
 #[test]

@@ -173,7 +173,7 @@ fn bad_rows_are_dropped_one_by_one() {
         measured(&run)[0]["params"]["measurements"],
         json!([{"name": "files_seen", "value": 7, "dimensions": {}}])
     );
-    assert!(run.out.contains("8 measurement(s)"), "{run}");
+    assert!(run.out.contains("8 measurements"), "{run}");
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn findings_are_printed_even_when_they_fail_the_run() {
     let run = rig.run(&["review", "--uncommitted", "--fail-on", "p1", "--format", "json", "-o", "report"]).exits(1);
     let printed: Value = serde_json::from_str(&run.out).unwrap();
     assert!(printed["findings"][0]["priority"] == 1 && rig.read("report") == run.out.trim(), "{run}");
-    assert!(run.err.contains("1 finding(s) at P1"));
+    assert!(run.err.contains("1 finding at P1"));
     assert_eq!(rig.turn_with(&["review", "--uncommitted"], [report(&[1, 2])]).item("agent_message")["text"], text);
 
     rig.model.play([say("Looks fine.")]);
@@ -172,4 +172,15 @@ fn an_exit_that_the_thread_has_not_seen_is_kept_from_a_review_and_told_after_it(
     server.turn(&thread, "more");
     server.expect("turn/completed");
     assert_eq!([0, 1].map(|index| rig.model.request(index).text().contains("late-42")), [false, true]);
+}
+
+#[test]
+fn the_diff_leaves_out_what_is_hidden() {
+    let rig = rig();
+    rig.shell("echo hush > .env; echo 1 > open; git add -A; git commit -qm first; echo shown | tee open .env").exits(0);
+    rig.configure("default_permissions = 'p'\n[permissions.p]\nextends = ':read-only'\nfilesystem.':workspace_roots'.'.env' = 'deny'");
+    rig.model.play([say(r#"{"findings": [], "overall_correctness": "patch is correct", "overall_explanation": "-"}"#)]);
+    rig.run(&["review", "--uncommitted"]).exits(0);
+    let request = rig.model.request(0);
+    assert!(request.text().contains("+shown") && !request.text().contains("hush"), "{}", request.text());
 }

@@ -48,6 +48,15 @@ fn nothing_is_left_in_the_workspace_even_after_a_kill() {
 }
 
 #[test]
+fn the_agents_home_can_be_removed_by_its_owner() {
+    for machine in every_host() {
+        machine.shell("mkdir -p ~/.cache/tool").exits(0);
+        machine.confined("mkdir -p ${XDG_CACHE_HOME:-~/.cache}/tool/new").exits(0);
+        machine.shell("ls ~/.windlass/caches/* && rm -rf ~/.windlass").exits(0);
+    }
+}
+
+#[test]
 fn a_placeholder_that_was_cut_short_is_removed_too() {
     let machine = best_host();
     machine.shell("mkdir -m 1755 .codex && printf '# windlass rem' > .codex/.gitignore").exits(0);
@@ -77,6 +86,27 @@ fn the_login_profile_runs_once_and_its_noise_is_ignored() {
     machine.write("../home/.bash_profile", "echo noise; echo ran >> ~/logins; export FROM_LOGIN=$((6 * 7))");
     machine.turn([sh("echo $FROM_LOGIN"), sh("echo $FROM_LOGIN"), say("done")]).exits(0);
     assert!(machine.results().iter().all(|result| result.contains("\n42") && !result.contains("noise")));
+    assert_eq!(machine.read("../home/logins"), "ran\n");
+}
+
+#[test]
+fn threads_share_one_login_and_each_masks_its_secrets() {
+    let machine = best_host();
+    let profile = "echo ran >> ~/logins; sleep 0.2; export FROM_LOGIN=$((6 * 7))x LOGIN_SECRET=login-0123456789abcdef";
+    machine.write("../home/.bash_profile", profile);
+    machine.write("copy", "login-0123456789abcdef");
+    let work = |request: &testkit::Request| match request.results().is_empty() {
+        true => sh("echo $FROM_LOGIN$LOGIN_SECRET; cat copy").arg("yield_time_ms", 30_000),
+        false => say("done"),
+    };
+    machine.model.play([testkit::then(work)]);
+    let mut server = testkit::Server::new(&machine);
+    for thread in [(); 4].map(|()| server.thread(testkit::json!({}))) {
+        server.turn(&thread, "go");
+    }
+    (0..4).for_each(|_| _ = server.expect("turn/completed"));
+    let outputs: Vec<_> = server.items("commandExecution").iter().map(|it| it["aggregatedOutput"].clone()).collect();
+    assert_eq!(outputs, ["42x\n[secret]**************"; 4]);
     assert_eq!(machine.read("../home/logins"), "ran\n");
 }
 

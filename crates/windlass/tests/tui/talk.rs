@@ -10,7 +10,7 @@ fn a_prompt_on_the_command_line_is_answered_and_the_thread_goes_on_later() {
     let rig = rig();
     rig.model.play([sh("echo $((6*7))x"), stream(["a **bo", "ld** answer"])]);
     let mut terminal = Terminal::start(&rig, &["größe 你好"]);
-    terminal.shows("│ 42x").ends_with("• a bold answer").keys("\x04");
+    terminal.shows("│ 42x").ends_with("• a bold answer").keys("\x1b[A").shows("▌ größe 你好").keys("\x15\x04");
     let left = terminal.exits(0);
     assert!(!left.contains('▌'), "{left}");
     assert_has(rig.model.latest().text(), "größe 你好");

@@ -121,3 +121,23 @@ fn a_new_folder_stays_for_what_the_user_has_put_in_it() {
     assert_eq!(rig.run(&["undo"]).exits(0).out, "removed new/models\n");
     assert!(rig.path("new/users").exists());
 }
+
+#[test]
+fn a_snapshot_that_builds_on_an_earlier_one_follows_every_change_between_them() {
+    let rig = rig();
+    commit(&rig, "mkdir kept; echo 1 | tee edited same kept/file; echo cache > .gitignore; mkdir cache; sleep 0.1");
+    for between in [
+        "true",
+        "echo user >> edited; echo 1 > kept/new",
+        "mkdir later; echo 1 > later/file",
+        "echo later > .gitignore; echo 1 > cache/file",
+        "git add -A; git commit -qm more; echo user >> same; git gc -q --prune=now",
+    ] {
+        rig.shell(&format!("{between}; sleep 0.1")).exits(0);
+        let every_file = "$(git ls-files --cached --others --exclude-standard)";
+        assert_round_trip(&rig, || work(&rig, &format!("echo '# turn' | tee -a {every_file}")));
+    }
+    work(&rig, "echo 2 > later/file; echo 2 > cache/file");
+    rig.run(&["undo"]).exits(0);
+    assert_eq!([rig.read("later/file"), rig.read("cache/file")], ["2\n", "1\n"]);
+}

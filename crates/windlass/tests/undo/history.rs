@@ -84,3 +84,13 @@ fn a_loaded_thread_is_undone_in_place() {
     server.expect("turn/completed");
     assert!(!rig.model.latest().text().contains("prompt-one") && !rig.path("file-one").exists());
 }
+
+#[test]
+fn a_review_or_a_subfolder_does_not_hide_the_thread_that_changed_files() {
+    let rig = rig();
+    work(&rig, "mkdir src; seq 100000 > made");
+    rig.model.play([say(r#"{"findings": [], "overall_correctness": "patch is correct", "overall_explanation": "-"}"#)]);
+    rig.run(&["review", "--uncommitted"]).exits(0);
+    let run = rig.shell(&format!("cd src; set -o pipefail; {0:?} diff | head -1 && {0:?} undo ../made", rig.binary));
+    assert!(run.code == 0 && run.out.starts_with("diff --git a/made") && !rig.path("made").exists(), "{run}");
+}

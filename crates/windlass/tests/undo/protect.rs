@@ -78,3 +78,13 @@ fn a_retry_does_not_accept_what_an_earlier_try_changed() {
     rig.write("tests/check", "1\n");
     again().exits(0);
 }
+
+#[test]
+fn a_mistyped_path_is_pointed_out_and_a_refusal_names_the_flag() {
+    let rig = rig();
+    rig.write("tests/a", "1");
+    let edit = testkit::patch(&["*** Update File: tests/a", "-1", "+2"]);
+    let run = rig.turn_with(&["--protect", "tets", "--protect", "tests", "go"], [edit, say("done")]).exits(0);
+    assert_eq!(run.out.matches("is protected, but does not exist").count(), 1, "{run}");
+    assert!(run.out.contains("tets is protected") && run.err.contains("no --protect"), "{run}");
+}

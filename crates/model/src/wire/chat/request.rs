@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::wire::{Encoder, Mixed, Piece, PlainCall, Step, parts, strict, without_nulls};
-use crate::{Entry, Format, Image, Tool};
+use crate::{Entry, Format, Image, Quoted, Tool};
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -24,14 +24,28 @@ struct Message<'a> {
     content: Content<'a>,
 }
 
-struct Content<'a> {
-    text: Cow<'a, str>,
-    images: Vec<Image>,
+enum Content<'a> {
+    Said { text: Cow<'a, str>, images: Vec<Image> },
+    Result(&'a Quoted),
+}
+
+impl Content<'_> {
+    fn text_and_images(&self) -> (&str, &[Image]) {
+        match self {
+            Self::Said { text, images } => (text, images),
+            Self::Result(text) => (text, &[]),
+        }
+    }
 }
 
 impl Serialize for Content<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Mixed::new(&self.text, &self.images, content).serialize(serializer)
+        match self {
+            Self::Said { text, images } if images.is_empty() => Mixed::Text(text),
+            Self::Said { text, images } => Mixed::Parts(content(text, images)),
+            Self::Result(text) => Mixed::Quoted(text),
+        }
+        .serialize(serializer)
     }
 }
 
@@ -68,10 +82,11 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
         // Behind a gateway, Claude still caches only where it is asked to.
         for index in [0, messages.len() - 1] {
             if let Piece::Ours(message) = &messages[index]
-                && !message.content.text.trim().is_empty()
+                && let (text, images) = message.content.text_and_images()
+                && !text.trim().is_empty()
             {
                 let mut marked = serde_json::to_value(message)?;
-                marked["content"] = serde_json::to_value(content(&message.content.text, &message.content.images))?;
+                marked["content"] = serde_json::to_value(content(text, images))?;
                 marked["content"][0]["cache_control"] = json!({"type": "ephemeral"});
                 messages[index] = Piece::Built(marked);
             }
@@ -81,10 +96,10 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
 }
 
 fn messages<'a>(encoder: &Encoder<'a>) -> Vec<Piece<'a, Message<'a>>> {
-    let message = |role, tool_call_id, text: &'a str, images| {
-        Piece::Ours(Message { role, tool_call_id, content: Content { text: text.into(), images } })
+    let message = |role, text: &'a str, images| {
+        Piece::Ours(Message { role, tool_call_id: None, content: Content::Said { text: text.into(), images } })
     };
-    let mut messages = vec![message("system", None, encoder.request.instructions, Vec::new())];
+    let mut messages = vec![message("system", encoder.request.instructions, Vec::new())];
     // Many servers refuse an assistant's message with neither text nor calls.
     let is_silence = |entry: &Entry| matches!(entry, Entry::Assistant(message) if message.is_empty());
     let steps = encoder.steps().zip(encoder.request.history).filter(|(_, entry)| !is_silence(entry));
@@ -92,23 +107,34 @@ fn messages<'a>(encoder: &Encoder<'a>) -> Vec<Piece<'a, Message<'a>>> {
     while let Some(step) = steps.next() {
         match (step, messages.last_mut()) {
             // Many chat templates reject two user messages in a row.
-            (Step::User(text, images), Some(Piece::Ours(Message { role: "user", content, .. }))) => {
-                content.text.to_mut().extend(["\n\n", text]);
-                content.images.extend_from_slice(images);
+            (
+                Step::User(text, images),
+                Some(Piece::Ours(Message {
+                    role: "user",
+                    content: Content::Said { text: earlier, images: shown },
+                    ..
+                })),
+            ) => {
+                earlier.to_mut().extend(["\n\n", text]);
+                shown.extend_from_slice(images);
             }
-            (Step::User(text, images), _) => messages.push(message("user", None, text, images.into())),
+            (Step::User(text, images), _) => messages.push(message("user", text, images.into())),
             (Step::Echoed(items), _) => messages.extend(items.iter().map(|item| Piece::Verbatim(item))),
             (Step::Rebuilt { texts, calls }, _) => {
                 messages.push(Piece::Built(rebuild(&encoder.model.name, &texts, calls)))
             }
             (Step::Result { call_id, text, images, .. }, _) => {
-                messages.push(message("tool", Some(call_id), text, Vec::new()));
+                messages.push(Piece::Ours(Message {
+                    role: "tool",
+                    tool_call_id: Some(call_id),
+                    content: Content::Result(text),
+                }));
                 returned.extend_from_slice(images);
             }
         }
         // A result takes only text, and nothing may come between the results of one reply.
         if !returned.is_empty() && !matches!(steps.peek(), Some(Step::Result { .. })) {
-            messages.push(message("user", None, "The images that your calls returned.", std::mem::take(&mut returned)));
+            messages.push(message("user", "The images that your calls returned.", std::mem::take(&mut returned)));
         }
     }
     messages

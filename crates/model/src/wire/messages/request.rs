@@ -60,7 +60,11 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
             Step::Result { call_id, text, images, failed, .. } => {
                 // An error must hold text, and nothing else.
                 let is_error = failed && images.is_empty();
-                let content = Mixed::new(if is_error && is_blank(text) { "failed" } else { text }, images, content);
+                let content = if is_error && is_blank(text) {
+                    Mixed::Text("failed")
+                } else {
+                    Mixed::of_result(text, images, content)
+                };
                 add("user", Piece::Ours(Content::ToolResult { tool_use_id: call_id, content, is_error }));
             }
         }

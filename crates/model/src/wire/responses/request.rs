@@ -68,7 +68,7 @@ pub(in crate::wire) fn encode(encoder: &Encoder) -> serde_json::Result<Vec<u8>> 
                 }));
             }
             Step::Result { call_id, text, images, freeform, .. } => {
-                let output = Mixed::new(text, images, content);
+                let output = Mixed::of_result(text, images, content);
                 input.push(Piece::Ours(match freeform {
                     true => Item::CustomToolCallOutput { call_id, output },
                     false => Item::FunctionCallOutput { call_id, output },
