@@ -18,6 +18,8 @@ has() {
     bubblewrap) command -v bwrap ;;
     libc6-dev) gcc -E - <<<'#include <stdio.h>' ;;
     iproute2) command -v ip ;;
+    openssh-client) command -v ssh ;;
+    openssh-server) command -v sshd ;;
     nodejs) command -v node ;;
     *) command -v "$1" ;;
   esac &>/dev/null

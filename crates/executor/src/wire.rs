@@ -7,7 +7,7 @@ use protocol::{EnvironmentPolicy, PathChange, Permissions};
 use sandbox::{Abilities, Tier};
 use serde::{Deserialize, Serialize};
 
-use crate::variables::Variables;
+use crate::login;
 
 /// The first message. It fixes the policy for as long as the executor lives.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,7 +54,7 @@ pub(crate) enum Order {
         shares_login: bool,
     },
     /// The answer to [`Report::LoginWanted`]. With none, the executor runs the shell and reports what it finds.
-    Login(Option<Variables>),
+    Login(Option<login::Outcome>),
     KeepAllOutput,
     /// The turn with this id begins, and is to have a checkpoint.
     OpenCheckpoint(String),
@@ -71,8 +71,7 @@ pub(crate) enum Report {
     /// As JSON, because the protocol's types need a format that describes itself.
     Answer(u64, Result<String, String>),
     LoginWanted,
-    /// None if the shell failed.
-    Login(Option<Variables>),
+    Login(login::Outcome),
     /// Values that the login shell set, and that commands do not get.
     Secrets(Vec<String>),
     Warning(String),

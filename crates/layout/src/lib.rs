@@ -8,6 +8,10 @@ use serde::{Deserialize, Serialize};
 pub const INSTRUCTION_FILES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "Agents.md", "agents.md"];
 /// The most that one of the sandbox's placeholder folders holds.
 pub const PLACEHOLDER_FILE: &str = ".gitignore";
+/// `git clean -d` and `git stash -u` remove an empty folder, but pass over one that holds only what is ignored.
+pub const PLACEHOLDER_TEXT: &str = "# windlass removes this folder when it ends.\n/.gitignore\n";
+/// The sticky bit, which marks a placeholder as ours, also after a kill.
+pub const PLACEHOLDER_MARK: u32 = 0o1000;
 
 /// How to find a project's AGENTS.md files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

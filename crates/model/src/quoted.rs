@@ -14,10 +14,9 @@ pub struct Quoted {
 }
 
 impl Quoted {
-    /// About the length of the plain text, without making it.
+    /// With its quotes and escapes.
     pub fn size(&self) -> usize {
-        let json = self.json.get().as_bytes();
-        json.len().saturating_sub(2 + json.iter().filter(|byte| **byte == b'\\').count())
+        self.json.get().len()
     }
 }
 
@@ -61,7 +60,6 @@ mod tests {
             assert_eq!(json, serde_json::to_string(text).unwrap());
             assert_eq!(&*serde_json::from_str::<Quoted>(&json).unwrap(), text);
         }
-        assert_eq!(Quoted::from("a\n\"b\"").size(), 5);
         assert!(serde_json::from_str::<Quoted>("[1]").is_err());
     }
 }

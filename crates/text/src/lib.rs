@@ -19,5 +19,5 @@ pub use list::{count, list_some};
 pub use output::{json_line, write_all};
 pub use printable::printable;
 pub use render::render;
-pub use secrets::{MaskedStream, Secrets, has_mask};
+pub use secrets::{MaskedStream, Secrets};
 pub use time::duration;

@@ -34,6 +34,11 @@ impl Secrets {
         String::from_utf8(bytes).unwrap_or_default()
     }
 
+    pub fn are_in(&self, text: &str) -> bool {
+        let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        known.iter().any(|secret| memchr::memmem::find(text.as_bytes(), secret).is_some())
+    }
+
     pub fn stream(&self) -> MaskedStream {
         MaskedStream { secrets: self.clone(), held: Vec::new() }
     }
@@ -53,11 +58,6 @@ impl Secrets {
         let longest = |secret: &Vec<u8>| (1..secret.len()).rev().find(|length| fits(secret, *length));
         known.iter().filter_map(longest).max().unwrap_or(0)
     }
-}
-
-/// Whether `text` holds what [`Secrets::mask`] leaves of a secret.
-pub fn has_mask(text: &str) -> bool {
-    memchr::memmem::find(text.as_bytes(), &[MASK, &[b'*'; SHORTEST - MASK.len()]].concat()).is_some()
 }
 
 /// Holds back an ending that may be the start of a secret, until the next bytes tell.

@@ -36,8 +36,7 @@ pub enum Command {
     #[command(alias = "e")]
     Exec(Box<crate::exec::Exec>),
     /// Review a change, read-only, and print the findings
-    #[command(override_usage = crate::review::USAGE, mut_args = crate::review::describe)]
-    Review(Box<crate::exec::Exec>),
+    Review(Box<crate::review::ReviewCommand>),
     /// Go on with a saved thread in this terminal
     Resume(Box<Saved>),
     /// Go on in a copy of a saved thread, in this terminal
@@ -103,7 +102,8 @@ impl Cli {
             Command::Mcp(mcp) => &mut mcp.configuration,
             Command::Doctor(agent) => &mut agent.workspace.configuration,
             Command::Sandbox(sandbox) => &mut sandbox.workspace.configuration,
-            Command::Exec(exec) | Command::Review(exec) => &mut exec.agent.workspace.configuration,
+            Command::Exec(exec) => &mut exec.agent.workspace.configuration,
+            Command::Review(review) => &mut review.exec.agent.workspace.configuration,
             Command::Batch(batch) => &mut batch.agent.workspace.configuration,
             Command::AppServer(server) => &mut server.configuration,
         };

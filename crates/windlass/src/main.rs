@@ -81,7 +81,7 @@ fn run() -> Result<ExitCode> {
         Command::Batch(batch) => batch.run(),
         Command::Generate(file) => file.run(),
         Command::Exec(exec) => exec.run(),
-        Command::Review(exec) => exec.run_review(),
+        Command::Review(review) => review.exec.run_review(),
         Command::Threads(threads) => threads.run(),
     }
 }

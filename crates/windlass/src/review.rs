@@ -4,14 +4,24 @@ use clap::{Arg, Args, ValueEnum};
 use headless::Reporting;
 use protocol::ReviewTarget;
 
-pub const USAGE: &str = "windlass review [OPTIONS] (--uncommitted | --base BRANCH | --commit SHA | INSTRUCTIONS)";
+use crate::exec::Exec;
+
+const USAGE: &str = "windlass review [OPTIONS] (--uncommitted | --base BRANCH | --commit SHA | INSTRUCTIONS)";
 
 /// Those of `exec` that a review refuses, or that give it nothing.
 const IDLE_FLAGS: &str = "last all thread-id image output-schema sandbox yolo add-dir allow-git approve-for-me \
     keep-processes verify verify-retries verify-timeout protect";
 
+// `windlass review`, which is `exec review` with a help of its own.
+#[derive(Args)]
+#[command(override_usage = USAGE, mut_args = describe)]
+pub struct ReviewCommand {
+    #[command(flatten)]
+    pub exec: Exec,
+}
+
 /// Fits an argument of `exec` to the help of `review`.
-pub fn describe(argument: Arg) -> Arg {
+fn describe(argument: Arg) -> Arg {
     match argument.get_long() {
         Some(flag) if IDLE_FLAGS.split(' ').any(|idle| idle == flag) => argument.hide(true),
         Some(_) => argument,

@@ -40,8 +40,8 @@ use crate::workspace::checkpoint::Checkpoint;
 use crate::workspace::protect::Protection;
 use crate::{Error, new_id, now_ms};
 
-/// How long an idle thread keeps the files of output that the model was pointed to.
-const SPOOL_GRACE: Duration = Duration::from_secs(600);
+/// How long an idle thread keeps an executor that is still needed, as for the files of output that the model knows of.
+const GRACE: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
 pub(crate) struct Turn {
@@ -183,7 +183,7 @@ impl Thread {
             turn.changed_files = changed_files.unwrap_or_else(|| ended.diff.paths.iter().cloned().collect());
             // `exec` closes the thread next, perhaps after asking for its diff.
             let is_needed = ended.has_named_spool || self.source == Source::Exec;
-            self.rest_at = Instant::now() + if is_needed { SPOOL_GRACE } else { Duration::ZERO };
+            self.rest_at = Instant::now() + if is_needed { GRACE } else { Duration::ZERO };
         }
         self.tell_end(&turn);
         self.turn = None;

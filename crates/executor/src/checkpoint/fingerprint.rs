@@ -7,6 +7,9 @@ use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use protocol::Access;
+use sandbox::Rules;
+
 use super::shown;
 use crate::work::entry::{resolve, resolve_parent};
 
@@ -14,12 +17,16 @@ use crate::work::entry::{resolve, resolve_parent};
 pub type Fingerprints = BTreeMap<PathBuf, Option<u64>>;
 
 /// Commands do not know the `salt`, and so cannot make up a file with the same number.
-pub(crate) fn take(tops: &[PathBuf], salt: u64) -> Fingerprints {
+pub(crate) fn take(tops: &[PathBuf], salt: u64, rules: &Rules) -> Fingerprints {
     let mut pending: Vec<_> = tops.iter().flat_map(|top| [resolve_parent(top), resolve(top)]).collect();
     pending.sort_unstable();
     pending.dedup();
     let mut prints = Fingerprints::new();
     while let Some(path) = pending.pop() {
+        // All that shows of it is its cover.
+        if rules.access(&path) == Access::Deny {
+            continue;
+        }
         let print = prints.entry(shown(&path)).or_default();
         let Ok(metadata) = path.symlink_metadata() else { continue };
         let mut hasher = DefaultHasher::new();

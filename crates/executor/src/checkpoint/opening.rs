@@ -70,7 +70,7 @@ fn look(area: &Area, git: &Git, previous: &Snapshot) -> Result<(Snapshot, Option
         let ignored = thread::Builder::new().spawn_scoped(scope, || walk::ignored(git))?;
         let (head, index_file) = git.head_and_index()?;
         let stamp = area.root.join(index_file).metadata().ok().as_ref().map(Stamp::of);
-        let is_same = stamp == previous.index && stamp.is_some_and(|it| previous.is_after(it.changed));
+        let is_same = stamp == previous.index && stamp.is_none_or(|it| previous.is_after(it.changed));
         let index = (!is_same).then(|| thread::Builder::new().spawn_scoped(scope, || read_index(git, previous)));
         let walk = Walk::begin(area, previous, Names::new());
         let snapshot = Snapshot { head, index: stamp, ..walk.finish(join(ignored)?) };

@@ -1,7 +1,7 @@
 //! Finds an area's files. What git ignores is slow to learn, so those of an earlier snapshot are looked at first.
 
 use std::collections::BTreeSet;
-use std::fs::Metadata;
+use std::fs::{DirEntry, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -13,8 +13,6 @@ use serde_bytes::{ByteBuf, Bytes};
 use super::git::Git;
 use super::snapshot::{Content, Item, Snapshot, Stamp};
 use super::store::Area;
-
-const STICKY: u32 = 0o1000;
 
 pub(super) type Names = BTreeSet<ByteBuf>;
 
@@ -118,11 +116,17 @@ impl<'a> Walk<'a> {
 
 /// The sandbox's placeholders come and go.
 fn is_placeholder(path: &Path, metadata: &Metadata) -> bool {
-    metadata.mode() & STICKY != 0 && path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"."))
+    metadata.mode() & layout::PLACEHOLDER_MARK != 0
+        && path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"."))
 }
 
 fn is_unused(placeholder: &Path) -> bool {
-    placeholder.read_dir().is_ok_and(|entries| entries.flatten().all(|it| it.file_name() == layout::PLACEHOLDER_FILE))
+    let is_keeper = |entry: DirEntry| {
+        entry.file_name() == layout::PLACEHOLDER_FILE
+            && entry.file_type().is_ok_and(|kind| kind.is_file())
+            && text::read_file(&entry.path(), 1 << 10).is_ok_and(|text| text == layout::PLACEHOLDER_TEXT)
+    };
+    placeholder.read_dir().is_ok_and(|entries| entries.flatten().all(is_keeper))
 }
 
 fn is_repository(folder: &Path) -> bool {

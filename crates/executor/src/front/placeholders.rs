@@ -1,7 +1,6 @@
 //! Folders that stand where a protected name does not exist, so that it can be mounted read-only.
 //!
 //! Removing one lifts the protection for every running command, so threads share a lock and the last one cleans up.
-//! The sticky bit marks them as ours, also after a kill.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -10,12 +9,8 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use layout::PLACEHOLDER_FILE as KEEPER;
+use layout::{PLACEHOLDER_FILE as KEEPER, PLACEHOLDER_MARK, PLACEHOLDER_TEXT};
 use rustix::fs::{AtFlags, Mode, OFlags, open, openat, unlinkat};
-
-const STICKY: u32 = 0o1000;
-/// `git clean -d` and `git stash -u` remove an empty folder, but pass over one that holds only what is ignored.
-const KEEPER_TEXT: &str = "# windlass removes this folder when it ends.\n/.gitignore\n";
 
 #[derive(Default)]
 pub(super) struct Placeholders(RefCell<HashMap<PathBuf, File>>);
@@ -29,7 +24,7 @@ impl Placeholders {
                 held.get(path).and_then(|it| it.metadata().ok()).is_some_and(|it| it.ino() == now.ino())
             };
             match path.symlink_metadata() {
-                Ok(now) if !now.is_dir() || now.mode() & STICKY == 0 || is_held(&now) => return,
+                Ok(now) if !now.is_dir() || now.mode() & PLACEHOLDER_MARK == 0 || is_held(&now) => return,
                 Ok(_) => {}
                 Err(_) => drop(create(path)),
             }
@@ -59,20 +54,21 @@ fn open_folder(path: &Path) -> io::Result<File> {
 }
 
 fn create(path: &Path) -> io::Result<()> {
-    DirBuilder::new().mode(STICKY | 0o755).create(path)?;
+    DirBuilder::new().mode(PLACEHOLDER_MARK | 0o755).create(path)?;
     // Only an empty `.git` is taken for no repository.
     if path.ends_with(".git") {
         return Ok(());
     }
     let how = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    File::from(openat(open_folder(path)?, KEEPER, how, Mode::from_raw_mode(0o644))?).write_all(KEEPER_TEXT.as_bytes())
+    File::from(openat(open_folder(path)?, KEEPER, how, Mode::from_raw_mode(0o644))?)
+        .write_all(PLACEHOLDER_TEXT.as_bytes())
 }
 
 fn remove_keeper(folder: &File) -> io::Result<()> {
     let file =
         File::from(openat(folder, KEEPER, OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?);
     // A full disk or a limit on file size may have cut it short.
-    if KEEPER_TEXT.starts_with(&io::read_to_string(file.take(1 << 10))?) {
+    if PLACEHOLDER_TEXT.starts_with(&io::read_to_string(file.take(1 << 10))?) {
         unlinkat(folder, KEEPER, AtFlags::empty())?;
     }
     Ok(())

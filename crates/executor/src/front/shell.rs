@@ -14,6 +14,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::Front;
+use crate::login;
 use crate::variables::Variables;
 use crate::wire::Report;
 
@@ -40,18 +41,18 @@ pub(super) fn for_commands() -> PathBuf {
 #[derive(Default)]
 pub(super) struct Login {
     pub(super) is_shared: Cell<bool>,
-    waiting: Cell<Option<oneshot::Sender<Option<Variables>>>>,
+    waiting: Cell<Option<oneshot::Sender<Option<login::Outcome>>>>,
 }
 
 impl Login {
-    pub(super) fn answer(&self, known: Option<Variables>) {
+    pub(super) fn answer(&self, known: Option<login::Outcome>) {
         self.waiting.take().into_iter().zip([known]).for_each(|(waiting, known)| drop(waiting.send(known)));
     }
 }
 
 /// Adds what the login shell sets. What we were started with wins, for it may hold a virtual environment.
 pub(super) async fn add_login_variables(variables: &mut Variables, front: &Front) -> Result<()> {
-    for (name, value) in find_login(front).await? {
+    for (name, value) in find_login(front).await.map_err(anyhow::Error::msg)? {
         let merged =
             variables.get(&name).map(|ours| if name == "PATH" { merge_paths(ours, &value) } else { ours.clone() });
         variables.insert(name, merged.unwrap_or(value));
@@ -59,22 +60,23 @@ pub(super) async fn add_login_variables(variables: &mut Variables, front: &Front
     Ok(())
 }
 
-async fn find_login(front: &Front) -> Result<Variables> {
+async fn find_login(front: &Front) -> login::Outcome {
     let is_shared = front.login.is_shared.get();
     if is_shared {
         let (waiting, answer) = oneshot::channel();
         front.login.waiting.set(Some(waiting));
         front.report(Report::LoginWanted);
-        if let Ok(Ok(Some(known))) = timeout(LOGIN_TIMEOUT, answer).await {
-            return Ok(known);
+        if let Ok(Ok(Some(known))) = timeout(LOGIN_TIMEOUT + Duration::from_secs(1), answer).await {
+            return known;
         }
     }
     let (shell, home) = (of_user().unwrap_or_else(for_commands), &front.workspace.policy.user_home);
     let found = timeout(LOGIN_TIMEOUT, run_login(&shell, home)).await.context("it took more than 5 s").flatten();
+    let found = found.map_err(|why| format!("the login shell {} failed: {why:#}", shell.display()));
     if is_shared {
-        front.report(Report::Login(found.as_ref().ok().cloned()));
+        front.report(Report::Login(found.clone()));
     }
-    found.with_context(|| format!("the login shell {} failed", shell.display()))
+    found
 }
 
 /// Asks a login shell that is given up on to end, so that the profile can release its locks.

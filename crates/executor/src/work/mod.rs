@@ -61,7 +61,7 @@ fn perform(input: &[u8], rules: &Rules) -> Result<String> {
         Work::Image(path) => serde_json::to_string(&image::read(path, rules)?)?,
         Work::Skill(path) => serde_json::to_string(&survey::read_skill(&path, rules)?)?,
         Work::Checkpoint(task) => checkpoint::perform(task)?,
-        Work::Fingerprint { paths, salt } => serde_json::to_string(&fingerprint::take(&paths, salt))?,
+        Work::Fingerprint { paths, salt } => serde_json::to_string(&fingerprint::take(&paths, salt, rules))?,
         Work::Restore(entries) => serde_json::to_string(&entry::restore(&entries)?)?,
     })
 }

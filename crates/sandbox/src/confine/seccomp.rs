@@ -111,7 +111,9 @@ fn assemble(context: &Context) -> Block {
     if abilities.tier == Tier::Landlock {
         filter.push(when_any(&HOSTS_IPC, refuse()));
         // Landlock does not keep a command from starving the user's other programs, or its own supervisor.
-        filter.push(when_any(&[libc::SYS_prlimit64], [argument(0), when_any(&[0], allow()), refuse()].concat()));
+        let if_zero = |then| when_any(&[0], then);
+        let only_reads = [argument(2), if_zero([upper_half(2), if_zero(allow()), refuse()].concat())].concat();
+        filter.push(when_any(&[libc::SYS_prlimit64], [argument(0), if_zero(allow()), only_reads, refuse()].concat()));
     }
     if abilities.tier == Tier::Landlock && !context.setup.host_network {
         // This flag connects without `connect`.
@@ -158,6 +160,10 @@ fn load(offset: u32) -> Block {
 /// The low 32 bits, which are all that the kernel looks at in these arguments.
 fn argument(index: u32) -> Block {
     load(16 + 8 * index)
+}
+
+fn upper_half(index: u32) -> Block {
+    load(20 + 8 * index)
 }
 
 fn socket_type() -> Block {

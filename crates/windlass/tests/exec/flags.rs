@@ -192,3 +192,18 @@ fn background_commands_stay_only_on_request() {
         until("the command is as it should be", || rig.sleepers().len() == usize::from(stays));
     }
 }
+
+#[test]
+fn each_subcommand_has_a_help_of_its_own() {
+    let rig = rig();
+    let overview = rig.run(&["--help"]).exits(0).out;
+    let rows = overview.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let rows: Vec<_> = rows.filter_map(|row| row.trim().split_once(' ')).filter(|(name, _)| *name != "help").collect();
+    assert!(rows.len() > 10, "{overview}");
+    for (name, about) in rows {
+        let help = rig.run(&[name, "--help"]).exits(0).out;
+        assert!(help.starts_with(about.trim()) && help.contains(&format!("Usage: windlass {name}")), "{help}");
+    }
+    let help = rig.run(&["review", "--help"]).out;
+    assert!(help.contains("[INSTRUCTIONS]") && !help.contains("--yolo"), "{help}");
+}

@@ -71,6 +71,7 @@ fn an_output_schema_that_is_too_large_or_deep_or_costly_is_refused_before_any_re
         (deep(50_000), TOO_DEEP),
         (chain(20_000, |next| next), "references"),
         (chain(40, |next| json!({"allOf": [next, next]})), "references"),
+        (chain(40, |next| json!({"allOf": [next, next]})).replace("#/$", "schema:///output#/%24"), "references"),
         (json!({"$ref": "#n0", "$defs": (0..40).map(doubling).collect::<Value>()}).to_string(), "references"),
     ] {
         assert_has(&run(&schema).exits(1).err, why);

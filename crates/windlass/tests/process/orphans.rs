@@ -61,9 +61,9 @@ fn supervisors_that_are_left_no_descriptor_still_end_everything() {
         rig.model.request(1);
         until("both run", || rig.sleepers().len() == 2);
         let is_supervisor = |pid: &u32| fs::read(format!("/proc/{pid}/comm")).is_ok_and(|it| it == b"windlass\n");
-        for pid in family(agent.pid()).into_iter().skip(1).filter(is_supervisor) {
-            rig.shell(&format!("prlimit --pid {pid} --nofile={limit}"));
-        }
+        let starve = |pid: &u32| rig.shell(&format!("prlimit --pid {pid} --nofile={limit}")).code == 0;
+        let starved = family(agent.pid()).into_iter().skip(1).filter(is_supervisor).filter(starve).count();
+        assert!(starved >= 3, "the executor, init and a shepherd are not among {starved}");
         agent.signal(Signal::KILL);
         gate.open();
         until(&format!("none is left under a limit of {limit}"), || rig.sleepers().is_empty());

@@ -69,7 +69,10 @@ fn a_command_sets_its_own_limits_and_not_the_hosts() {
     for machine in every_host().filter(|machine| !machine.has_namespaces) {
         let bystander = machine.spawn(machine.program("bash").args(["-c", machine.sleep()]));
         machine.refuses(&[&format!("prlimit --pid {} --core=0", bystander.pid())]);
-        assert_eq!(machine.confined("ulimit -n 64 && ulimit -n").exits(0).out, "64\n");
+        assert_eq!(
+            machine.confined("ulimit -n 64 && prlimit --pid $$ -n -o SOFT --noheadings --raw").exits(0).out,
+            "64\n"
+        );
     }
 }
 

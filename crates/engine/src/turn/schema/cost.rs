@@ -1,7 +1,8 @@
 //! Counts the steps that validation could take, because the validator cannot be stopped once it runs.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 /// References in a row that lead no further into the answer.
@@ -26,7 +27,7 @@ pub(super) fn can_check(document: &Value, answer: &Value) -> bool {
 struct Count<'a> {
     document: &'a Value,
     /// The parts that a reference can name without a path.
-    named: HashMap<&'a str, &'a Value>,
+    named: BTreeMap<&'a str, &'a Value>,
     steps: usize,
 }
 
@@ -34,7 +35,7 @@ impl<'a> Count<'a> {
     fn new(document: &'a Value) -> Self {
         let names = |part: &'a Value| {
             let names = ["$id", "$anchor", "$dynamicAnchor"].into_iter().filter_map(move |key| part[key].as_str());
-            names.map(move |name| (name.trim_start_matches('#'), part))
+            names.map(move |name| (last_part(name), part))
         };
         Self { document, named: parts(document).into_iter().flat_map(names).collect(), steps: 0 }
     }
@@ -58,6 +59,7 @@ impl<'a> Count<'a> {
                 "patternProperties" => {
                     self.descend(mapped.flat_map(|(_, inner)| fields().map(move |(_, field)| (inner, field))))?;
                 }
+                "propertyNames" => self.descend(fields().map(|_| (inner, &Value::Null)))?,
                 key if FOR_OTHER_FIELDS.contains(&key) => {
                     let others = fields().filter(|(name, _)| part["properties"].get(name).is_none());
                     self.descend(others.map(|(_, field)| (inner, field)))?;
@@ -80,11 +82,20 @@ impl<'a> Count<'a> {
         pairs.try_for_each(|(part, value)| self.visit(part, value, 0))
     }
 
+    /// Resources go by the last part of their address, which is near enough for counting.
     fn target(&self, reference: &Value) -> Option<&'a Value> {
         let (base, fragment) = reference.as_str().map(|it| it.split_once('#').unwrap_or((it, "")))?;
-        let resource = if base.is_empty() { self.document } else { self.named.get(base)? };
-        resource.pointer(fragment).or_else(|| self.named.get(fragment).copied())
+        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
+        let named = |name| self.named.get(last_part(name)).copied();
+        let resources = named(base).into_iter().chain([self.document]).chain(self.named.values().copied());
+        let mut found = resources.filter_map(|resource| resource.pointer(&fragment)).chain(named(&fragment));
+        // Another document is refused later, unless it is a draft's own schema.
+        found.next().filter(|_| base.is_empty() || base == super::LOCATION || named(base).is_some())
     }
+}
+
+fn last_part(address: &str) -> &str {
+    address.trim_matches('#').rsplit('/').next().unwrap_or(address)
 }
 
 /// All objects in `document`.

@@ -15,7 +15,7 @@ use crate::wire::Report;
 use crate::{CommandEvent, WriteError};
 
 const FLOOD_PIPE_SIZE: usize = 1 << 20;
-const FLOOD_PAUSE: Duration = Duration::from_micros(100);
+const FLOOD_PAUSE: Duration = Duration::from_micros(300);
 /// More than a pipe holds, yet not endless when a background job keeps writing.
 const DRAIN_LIMIT: usize = 2 << 20;
 /// What programs ask a terminal and then wait for: the cursor's position, and what kind it is.
