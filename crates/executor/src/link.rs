@@ -45,10 +45,10 @@ impl Link {
     pub fn open(hello: &Hello) -> Result<Self, Error> {
         let failed = |error: io::Error| Error::Link(error.to_string());
         let (is_remote, policy) = (hello.link.is_some(), hello.environment.clone());
-        let withheld = secrets(&policy).filter_map(|(_, value)| value.into_string().ok()).collect();
+        let (mut removed, values): (Vec<_>, Vec<_>) = secrets(&policy).unzip();
+        let withheld = values.into_iter().filter_map(|value| value.into_string().ok()).collect();
         // The user's command needs the user's credentials, but never a provider's key.
-        let is_removed = |name: &OsString| !is_remote || policy.withhold.iter().any(|key| *name == **key);
-        let removed: Vec<_> = secrets(&policy).map(|(name, _)| name).filter(is_removed).collect();
+        removed.retain(|name| !is_remote || policy.withhold.iter().any(|key| *name == **key));
         // One that does not fit ends with its input.
         let early = EARLY.lock().unwrap_or_else(PoisonError::into_inner).take();
         let early = early.filter(|(lacking, _)| !is_remote && *lacking == removed).map(|(_, child)| child);

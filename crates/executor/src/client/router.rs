@@ -119,9 +119,10 @@ impl Router {
             Report::Command(id, event) => return self.tell(id, event),
             Report::Secrets(values) => return values.iter().for_each(|value| self.secrets.add(value)),
             Report::Answer(id, result) => {
-                let result = result
-                    .map(|json| Masked { had_secret: self.secrets.are_in(&json), json: mask(json) })
-                    .map_err(|why| Error::Refused(mask(why)));
+                let result = result.map_err(|why| Error::Refused(mask(why))).map(|json| {
+                    let had_secret = self.secrets.are_in(&json);
+                    Masked { json: if had_secret { mask(json) } else { json }, had_secret }
+                });
                 return drop(self.questions.remove(&id).map(|answer| answer.send(result)));
             }
             Report::Warning(message) => News::Warning(mask(message)),

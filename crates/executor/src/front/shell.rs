@@ -46,7 +46,9 @@ pub(super) struct Login {
 
 impl Login {
     pub(super) fn answer(&self, known: Option<login::Outcome>) {
-        self.waiting.take().into_iter().zip([known]).for_each(|(waiting, known)| drop(waiting.send(known)));
+        if let Some(waiting) = self.waiting.take() {
+            let _ = waiting.send(known);
+        }
     }
 }
 
